@@ -17,7 +17,7 @@ from headstart.knowledge.records import Dataset, Result
 from headstart.tasks.nodes.dataset import profile_of
 from headstart.tasks.nodes.profile import KBG_STATISTICS, structure_key
 from headstart.tasks.nodes.reading import read_graph
-from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES, CellSpace, Settings, config_of
+from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 
 CREDIT = (
     "NAS-Bench-Graph: Qin, Zhang, Wang, Zhang and Zhu, NeurIPS 2022 (Apache-2.0). "
@@ -49,7 +49,7 @@ ENTRIES = [
     Entry("proteins", "ogbn_proteins", "ogbn_proteins", "Associations among proteins", V100, "roc-auc"),
 ]
 
-# In the order of the fields of `Settings`. The published settings give Physics a post-layer and Photo a
+# In the order of the fields of `CellSettings`. The published settings give Physics a post-layer and Photo a
 # pre-layer; the benchmark's own parameter counts show that neither had one.
 SETTINGS = {
     "cora": (False, True, 256, 0.7, "sgd", 0.1, 5e-4, 400),
@@ -82,6 +82,7 @@ def dataset(entry: Entry, row: dict[str, str], graphs: Path) -> Dataset:
         attributes={
             "task": "node classification",
             "modality": "graph",
+            "heterogeneity": "homogeneous",
             "domain": row["domain"],
             "aliases": [entry.alias],
             "published_profile": published,
@@ -91,7 +92,7 @@ def dataset(entry: Entry, row: dict[str, str], graphs: Path) -> Dataset:
 
 
 def results(entry: Entry) -> Iterator[Result]:
-    settings = dict(zip(asdict(Settings()), SETTINGS[entry.alias], strict=True))
+    settings = dict(zip(asdict(CellSettings()), SETTINGS[entry.alias], strict=True))
     for number, row in sorted(light_read(entry.alias).items()):
         topology, *operations = map(int, f"{number:05d}")
         yield Result(
@@ -116,14 +117,14 @@ def main(data: Path) -> None:
         rows = {row["dataset"]: row for row in csv.DictReader(file)}
     pack = Pack(
         path=FOLDER / "nas-bench-graph.parquet",
-        version=1,
+        version=2,
         space=CellSpace.name,
         space_version=CellSpace.version,
         credit=CREDIT,
         datasets=tuple(dataset(entry, rows[entry.alias], data / "graphs") for entry in ENTRIES),
     )
     pack.write(result for entry in ENTRIES for result in results(entry))
-    print(f"{len(pack.read(['number'])['number'].codes):,} results, {pack.path.stat().st_size / 1e6:.1f} MB")
+    print(f"{len(pack.table()):,} results, {pack.path.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

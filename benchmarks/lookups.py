@@ -26,7 +26,7 @@ from headstart.tasks.nodes.profile import KBG_STATISTICS
 from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.prior import Prior
-from headstart.transfer.relevance import rank
+from headstart.transfer.relevance import rank, similarities
 from headstart.transfer.strategy import Trial
 
 BUDGETS, LONG, FIRST_PICKS = (1, 10, 30), 100, 20
@@ -50,6 +50,8 @@ class Listed:
 
     def canonical(self, config):
         return config
+
+    adopt, parameters = canonical, ()
 
 
 @dataclass(frozen=True)
@@ -186,7 +188,7 @@ def first_picks(table):
     for _, sources, _, test in table.targets():
         prior = Prior(table.space, sources, STATISTICS, 0)
         pooled = np.array(list(prior.candidates))[np.argsort(-prior.expected.scores @ prior.weights)]
-        kbg = [sources.keys[row] for row in rank(sources, KBG_STATISTICS).order[:FIRST_PICKS]]
+        kbg = [sources.keys[row] for row in rank(sources, similarities(sources, KBG_STATISTICS)).order[:FIRST_PICKS]]
         means.append([100 * np.mean([test[name] for name in names[:FIRST_PICKS]]) for names in (pooled, kbg)])
     return np.mean(means, axis=0)
 

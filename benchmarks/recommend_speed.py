@@ -50,8 +50,9 @@ def main(data):
             print(f"| {name} | {median(times):.2f} s | {max(peaks):.0f} MB |")
 
     # Imported only now, because a child's peak memory starts from its parent's.
-    from headstart import KnowledgeGraph, profile, read_graph, recommend
     from headstart.tasks.nodes.recommendation import best_designs
+
+    from headstart import KnowledgeGraph, profile, read_graph, recommend
     from headstart.tasks.nodes.spaces.cells import CellSpace
 
     graph = read_graph(file)

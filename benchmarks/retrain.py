@@ -19,7 +19,7 @@ from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, infer, step
 from headstart.tasks.nodes.graph import Part
 from headstart.tasks.nodes.models.cell_network import CellNetwork
-from headstart.tasks.nodes.spaces.cells import Cell, CellSpace, Settings
+from headstart.tasks.nodes.spaces.cells import Cell, CellSettings, CellSpace
 
 FLOOR = 2
 SPACE = CellSpace()
@@ -58,7 +58,7 @@ def published(name, config):
         source = next(source for source in sources if source.dataset.name == name)
         row = next(row for row in source.rows if sources.config(row) == config)
         scores.append(100 * source.scores[source.rows == row].item())
-    return Settings.of(source.settings), *scores
+    return CellSettings.of(source.settings), *scores
 
 
 def main(data, names):

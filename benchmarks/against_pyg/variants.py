@@ -46,7 +46,9 @@ class Tpe:
         def assemble(choose):
             """`choose` gives a position. Optuna needs a label for each set of choices."""
 
-            def value(name, values):
+            def value(parameter):
+                name, domain = parameter.name, parameter.domain
+                values = dict(zip(domain.values, domain.weights, strict=True))
                 choices = allowed.get(name, sorted(values))
                 kind = "categorical" if isinstance(choices[0], str | bool) else "ordered"
                 return choices[choose(f"{name} of {choices}", kind, name, {c: values[c] for c in choices})]
@@ -112,7 +114,7 @@ if __name__ == "__main__":
         "portfolio": Portfolio(),
     }.items():
         if name in changes:
-            Options.proposer = lambda self, means=None, strategy=strategy: strategy
+            Options.proposer = lambda self, metric, means=None, strategy=strategy: strategy
     if "narrow" in changes:
         stages.SIMPLE = (FEATURES_ONLY,)  # The summary's baseline.
     if "single" in changes:

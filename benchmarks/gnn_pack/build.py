@@ -31,6 +31,7 @@ def dataset(task, graph, data, everything):
         attributes={
             "task": "node classification",
             "modality": "graph",
+            "heterogeneity": "homogeneous",
             "domain": task.about["domain"],
             "credit": task.about["citation"],
             # Naming any graph of a family excludes it, also one that is not measured.

@@ -41,7 +41,7 @@ class Task:
         graph = read_graph(data / "graphs" / f"{self.graph}.npz")
         if self.stripped:
             graph = replace(graph, features=np.empty((len(graph.ids), 0), np.float32), feature_names=())
-        return _sampled(replace(graph, split=None))
+        return sampled(replace(graph, split=None))
 
     def splits(self, graph):
         """The graph with a supplied split: three for a tiny one. All other labelled nodes are tested."""
@@ -65,10 +65,10 @@ def tasks(data: Path):
     return sorted(real + stripped, key=lambda task: task.size)
 
 
-def _sampled(graph):
+def sampled(graph, most_nodes=MOST_NODES):
     """The subgraph on the nodes that random walks reach first, which keeps neighbourhoods together."""
     adjacency = graph.adjacency
-    if len(graph.ids) <= MOST_NODES and adjacency.nnz <= 2 * MOST_EDGES:
+    if len(graph.ids) <= most_nodes and adjacency.nnz <= 2 * MOST_EDGES:
         return graph
     rng, degrees, visits = np.random.default_rng(0), np.diff(adjacency.indptr), []
     for _ in range(40):
@@ -77,7 +77,7 @@ def _sampled(graph):
             visits.append(walkers)
             walkers = adjacency.indices[adjacency.indptr[walkers] + rng.integers(degrees[walkers])]
     nodes, first = np.unique(np.concatenate(visits), return_index=True)
-    nodes = nodes[np.argsort(first)][:MOST_NODES]
+    nodes = nodes[np.argsort(first)][:most_nodes]
     while adjacency[nodes][:, nodes].nnz > 2 * MOST_EDGES:
         nodes = nodes[: int(0.95 * len(nodes))]
     nodes = np.sort(nodes)

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from headstart.errors import InputError
-    from headstart.knowledge.graph import KnowledgeGraph
+    from headstart.search.llm.client import LanguageModel
+    from headstart.search.sampler import TransferSampler
     from headstart.tasks.clusters.clusterer import AutoClusterer
     from headstart.tasks.entries import load, profile, recommend
+    from headstart.tasks.images.network import build_network
+    from headstart.tasks.knowledge_graph import KnowledgeGraph
     from headstart.tasks.nodes.classifier import NodeClassifier
     from headstart.tasks.nodes.graph import Graph
     from headstart.tasks.nodes.reading import read_graph
@@ -17,7 +20,10 @@ __all__ = [
     "Graph",
     "InputError",
     "KnowledgeGraph",
+    "LanguageModel",
     "NodeClassifier",
+    "TransferSampler",
+    "build_network",
     "load",
     "profile",
     "read_graph",
@@ -29,8 +35,11 @@ _MODULES = {
     "AutoClusterer": "tasks.clusters.clusterer",
     "Graph": "tasks.nodes.graph",
     "InputError": "errors",
-    "KnowledgeGraph": "knowledge.graph",
+    "KnowledgeGraph": "tasks.knowledge_graph",
+    "LanguageModel": "search.llm.client",
     "NodeClassifier": "tasks.nodes.classifier",
+    "TransferSampler": "search.sampler",
+    "build_network": "tasks.images.network",
     "load": "tasks.entries",
     "profile": "tasks.entries",
     "read_graph": "tasks.nodes.reading",

@@ -9,6 +9,8 @@ import sys
 import pandas as pd
 import pytest
 
+from headstart.search.journal import Journal
+
 COMMAND = [sys.executable, "-m", "headstart"]
 FIT = "fit edges.csv --nodes nodes.csv --label topic"
 
@@ -76,7 +78,8 @@ def test_json_and_text_tell_the_same(folder, command):
         ("fit edges.csv --nodes nodes.csv --out x", "--label, one of: topic"),
         (f"{FIT} --metric f2 --out x", "accuracy, macro-f1"),
         (f"{FIT} --exclude corra --out x", "Did you mean cora?"),
-        (f"{FIT} --store edges.csv --out x", "edges.csv cannot be used"),
+        ("recommend --store edges.csv", "edges.csv cannot be used"),
+        (f"{FIT} --strategy llm-infer --out x", "--llm-url"),
         ("predict . edges.csv --out x", "not a run folder"),
         ("predict run edges.csv --out x", "--nodes"),
         ("predict run edges.csv --nodes nodes.csv --out x.xlsx", "written as .csv or .parquet"),
@@ -110,7 +113,7 @@ def test_an_interrupted_fit_loses_no_trial(folder, tmp_path, stop):
         process.send_signal(stop)
         process.communicate()
     assert (tmp_path / "summary.json").exists() == (stop == signal.SIGINT)
-    kept = len(json.loads((tmp_path / "search/journal.json").read_text())["trials"])
+    kept = len(Journal(tmp_path / "search", 0).trials)
 
     resumed = headstart(folder, f"{line} {kept + 1}")
     trials = json.loads(resumed.stdout)["trials"]

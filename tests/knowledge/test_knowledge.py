@@ -10,6 +10,7 @@ from alembic.script import ScriptDirectory
 from headstart import InputError, KnowledgeGraph, read_graph, recommend
 from headstart.knowledge import pack, store
 from headstart.knowledge.records import Dataset, Direction, Result, Status
+from headstart.knowledge.space import Space
 from headstart.tasks.nodes.spaces.cells import CellSpace
 
 DATASET = Dataset(
@@ -17,8 +18,7 @@ DATASET = Dataset(
 )
 
 
-class Toy:
-    name, version = "toy", 1
+Toy = Space("toy")
 
 
 def results(*changes):
@@ -178,4 +178,4 @@ for n in range(20):
 """
     writers = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "abcd"]
     assert [writer.wait() for writer in writers] == [0] * 4
-    assert execute(KnowledgeGraph().path, "SELECT count(*) FROM results") == [(80,)]
+    assert execute(KnowledgeGraph().address.path, "SELECT count(*) FROM results") == [(80,)]

@@ -10,7 +10,7 @@ from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, infer, train_with_early_stopping
 
 
-@pytest.mark.parametrize(("name", "reference"), [("adam", torch.optim.Adam), ("sgd", torch.optim.SGD)])
+@pytest.mark.parametrize(("name", "reference"), [("adam", torch.optim.Adam), ("adamw", torch.optim.AdamW), ("sgd", torch.optim.SGD)])
 def test_optimizer_equals_torchs(name, reference):
     torch.manual_seed(0)
     ours, x = nn.Linear(4, 3), torch.randn(10, 4)
@@ -31,7 +31,7 @@ def train(validation_labels, *, scores=None, learning_rate=0.1, **options):
     torch.manual_seed(0)
     network, x, scores = nn.Linear(2, 2), torch.eye(2), iter(scores or [0] * 999)
     optimizer = Optimizer(network.parameters(), "sgd", learning_rate, 0)
-    examples = Examples(x, torch.tensor([0, 1])), Examples(x, torch.tensor(validation_labels))
+    examples = lambda: [Examples(x, torch.tensor([0, 1]))], Examples(x, torch.tensor(validation_labels))
     options = {"epochs": 50, "patience": 3, "score": lambda _: next(scores)} | options
     return network, train_with_early_stopping(network, optimizer, *examples, **options)
 

@@ -6,7 +6,7 @@ import pytest
 
 from headstart import InputError
 from headstart.knowledge.records import key
-from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES, CellSpace, Settings, config_of
+from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 
 SPACE = CellSpace()
 
@@ -73,4 +73,4 @@ def test_a_config_outside_the_space_is_refused(config, message):
 )
 def test_bad_settings_are_named(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
-        Settings.of(settings)
+        CellSettings.of(settings)

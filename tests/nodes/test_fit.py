@@ -120,7 +120,7 @@ def test_a_resumed_run_on_shuffled_rows_equals_an_uninterrupted_one(searched, co
     assert resumed.summary_["trials"][:2] == first.summary_["trials"]
     assert steady(resumed.summary_) == steady(searched[0].summary_)
     assert np.array_equal(resumed.predict_proba(), searched[0].predict_proba()[nodes.index])
-    with closing(sqlite3.connect(KnowledgeGraph().path)) as store:
+    with closing(sqlite3.connect(KnowledgeGraph().address.path)) as store:
         assert store.execute("SELECT count(*) FROM results").fetchone() == (4,)
 
 
@@ -276,7 +276,7 @@ def test_a_config_that_diverges_is_recorded_and_no_other_model_takes_its_place(
     with pytest.raises(InputError, match=r"not trained.*diverged"):
         NodeClassifier(config=design).fit(read(*communities()[:2]), out=tmp_path)
     assert not (tmp_path / "model.json").exists()
-    with closing(sqlite3.connect(KnowledgeGraph().path)) as store:
+    with closing(sqlite3.connect(KnowledgeGraph().address.path)) as store:
         assert store.execute("SELECT status, validation FROM results").fetchall() == [("failed", None)]
 
 

@@ -12,7 +12,14 @@ from torch.testing import assert_close
 from headstart.nn.field import EVERYWHERE, Field, Inputs
 from headstart.tasks.nodes.models import pyg
 from headstart.tasks.nodes.models.cell_network import GRAPH_LAYERS, CellNetwork
-from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES, Cell, CellSpace, Settings, config_of
+from headstart.tasks.nodes.spaces.cells import (
+    OPERATIONS,
+    TOPOLOGIES,
+    Cell,
+    CellSettings,
+    CellSpace,
+    config_of,
+)
 
 NODES = 150
 TARGETS = np.array([0, 3, 77])
@@ -92,7 +99,7 @@ def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(adjacency, top
     torch.manual_seed(0)
     operations = [OPERATIONS[(shift + 4 * node + TOPOLOGIES.index(topology)) % 9] for node in range(4)]
     cell = Cell.of(CellSpace().canonical(config_of(topology, operations)))
-    settings = Settings(width=8, dropout=0, pre_layer=shift % 4 == 0, post_layer=shift % 3 == 0)
+    settings = CellSettings(width=8, dropout=0, pre_layer=shift % 4 == 0, post_layer=shift % 3 == 0)
     x = features(40, 0.1 if shift < 4 else 1.0)
     ours = CellNetwork(cell, settings, 40, 3).train(training)
     theirs = pyg.from_network(ours).train(training)
@@ -118,7 +125,7 @@ def test_parameter_counts_equal_the_benchmarks(nas_bench_graph):
         for row in rng.choice(np.flatnonzero(table["dataset"].equals(dataset.fingerprint)), 60):
             cell, settings = Cell.of(json.loads(table["config"][row])), json.loads(table["settings"][row])
             with torch.device("meta"):
-                network = CellNetwork(cell, Settings.of(settings), *shape)
+                network = CellNetwork(cell, CellSettings.of(settings), *shape)
             equal.append(sum(p.numel() for p in network.parameters()) == table["parameters"][row])
         # Some of the benchmark's Physics rows are means over networks of different sizes.
         assert np.mean(equal) >= (0.85 if dataset.name == "coauthor_physics" else 1), dataset.name
@@ -126,7 +133,7 @@ def test_parameter_counts_equal_the_benchmarks(nas_bench_graph):
 
 def test_dropout_acts_in_training_alone(adjacency):
     cell = Cell.of(config_of("0123", ["skip", "skip", "gcn", "gcn"]))
-    network = CellNetwork(cell, replace(Settings(), width=8), 40, 3)
+    network = CellNetwork(cell, replace(CellSettings(), width=8), 40, 3)
     field = Field(Inputs(features(40, 0.1), adjacency, torch.device("cpu")), TARGETS)
     assert not torch.equal(network.train()(field), network(field))
     assert torch.equal(network.eval()(field), network(field))

@@ -78,7 +78,7 @@ def test_each_trial_is_on_disk_before_it_is_announced(tmp_path):
             if isinstance(news, Trial):
                 seen.append(news)
                 assert Journal(tmp_path, 0).trials == seen
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["journal.json", "trial-2.safetensors"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["journal.json", "trial-2.safetensors", "trials.jsonl"]
     assert Journal(tmp_path, 0).arrays(seen[1])["data"] == 42
 
 

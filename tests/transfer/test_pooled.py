@@ -9,6 +9,7 @@ import pytest
 
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import Source, Sources
+from headstart.knowledge.space import Space
 from headstart.transfer.means import Means
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.prior import Prior
@@ -19,7 +20,7 @@ KEYS = [key({"x": x, "y": y}) for x, y in POINTS.tolist()]
 POOLED = Pooled(("size",))
 
 
-class Grid:
+class Grid(Space):
     def sample(self, rng):
         return json.loads(KEYS[rng.integers(len(KEYS))])
 
@@ -27,7 +28,7 @@ class Grid:
         return np.array([[config["x"], config["y"]] for config in configs]).reshape(-1, 2) / 14
 
 
-SPACE = Grid()
+SPACE = Grid("grid")
 
 
 def hill(peak, points=POINTS):

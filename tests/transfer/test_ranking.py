@@ -7,7 +7,7 @@ from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import HISTORY, Source, Sources
 from headstart.tasks.nodes.spaces.cells import CellSpace, config_of
 from headstart.transfer.pooled import Pooled
-from headstart.transfer.relevance import rank, relative_scores, relevance
+from headstart.transfer.relevance import rank, relative_scores, relevance, similarities
 from headstart.transfer.similarity import similarity
 from headstart.transfer.strategies import ByRelevance, SettingsFirst
 from headstart.transfer.strategy import Trial, by_score
@@ -45,6 +45,10 @@ def known(*items):
 SOURCES = [known(*(source([3, 2, 1], size=s, settings={"s": s}) for s in range(count))) for count in range(5)]
 
 
+def ranked(sources):
+    return rank(sources, similarities(sources, ["size"]))
+
+
 def drive(strategy, sources, outcomes):
     """The trials of a search in which each proposal in turn gets one of `outcomes`; None is a failure."""
     trials = []
@@ -80,13 +84,13 @@ def test_a_loss_ranks_the_other_way_round():
 
 def test_being_measured_by_a_small_source_is_no_merit():
     pack = source([1, 0.9, 0.8])
-    assert rank(known(pack, source([0.3], rows=[2])), ["size"]).relevance == pytest.approx([1, 0.9, 0.8])
-    assert rank(known(pack, source([0.5, 0.9], rows=[0, 2])), ["size"]).order.tolist() == [2, 1, 0]
+    assert ranked(known(pack, source([0.3], rows=[2]))).relevance == pytest.approx([1, 0.9, 0.8])
+    assert ranked(known(pack, source([0.5, 0.9], rows=[0, 2]))).order.tolist() == [2, 1, 0]
 
 
 def test_fifty_refits_count_as_one_source():
     pack, refit = source([1, 0.5, 0.5]), source([0.8, 1, 0.5], origin=HISTORY, family="weekly")
-    once, fifty = (rank(known(pack, *[refit] * count), ["size"]) for count in (1, 50))
+    once, fifty = (ranked(known(pack, *[refit] * count)) for count in (1, 50))
     assert fifty.relevance == pytest.approx(once.relevance)
     assert fifty.order[0] == 0
 

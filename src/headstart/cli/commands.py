@@ -1,81 +1,44 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+"""The commands that take the user's data. Each imports what it needs when it runs, so `--help` is quick."""
 
-import json
 import time as clock
 import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
+from headstart.cli.options import (
+    DATA,
+    GRAPH,
+    Description,
+    Exclude,
+    Id,
+    Ignore,
+    Json,
+    Keep,
+    Label,
+    Labels,
+    Missing,
+    Nodes,
+    Ray,
+    Sheet,
+    Source,
+    Space,
+    Split,
+    Store,
+    Target,
+    UnlabelledAs,
+    Weight,
+    Workers,
+    print_json,
+    reading_of,
+)
 from headstart.errors import InputError
 
-app = Typer(
-    help="Give it your dataset; it starts from what worked on datasets like yours.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
 
-_GRAPH = "An edge table (CSV, TSV, whitespace, Parquet, xlsx), or an .npz, GraphML, GML or GEXF file."
-_DATA = "A graph, as for fit, or a table, as for cluster."
-
-Nodes = Annotated[Path | None, Option(metavar="FILE", help="A table with a row for each node.")]
-Labels = Annotated[Path | None, Option(metavar="FILE", help="A table of node ids and their labels.")]
-Label = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
-Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of node ids.")]
-Source = Annotated[str | None, Option(metavar="COL", help="The column where edges start.")]
-Target = Annotated[str | None, Option(metavar="COL", help="The column where edges end.")]
-Weight = Annotated[str | None, Option(metavar="COL", help="The column of edge weights.")]
-Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
-UnlabelledAs = Annotated[str | None, Option(metavar="CLASS", help="The class of nodes that have no label.")]
-Split = Annotated[
-    str | None, Option(metavar="COL|FILE[:INDEX]", help="Your own train, validation and test nodes.")
-]
-Space = Annotated[
-    str | None, Option(metavar="NAME", help="The designs to choose among: gnn or nas-bench-graph.")
-]
-Strategy = Annotated[str | None, Option(metavar="NAME", help="How to choose: pooled or kbg.")]
-AnySpace = Annotated[
-    str | None,
-    Option(metavar="NAME", help="gnn or nas-bench-graph for a graph; clusters or dataset2graph for a table."),
-]
-Keep = Annotated[
-    list[str] | None, Option(metavar="COL", help="A column to cluster on in any case. Repeatable.")
-]
-Missing = Annotated[list[str] | None, Option(metavar="VALUE", help="A value that means a blank. Repeatable.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
-Exclude = Annotated[
-    list[str] | None, Option(metavar="DATASET", help="Leave a known dataset's family out. Repeatable.")
-]
-Store = Annotated[
-    str | None,
-    Option(metavar="PATH", help="The file of your past runs, or none. By default in HEADSTART_HOME."),
-]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-
-_READING = (
-    "nodes",
-    "labels",
-    "label",
-    "id",
-    "source",
-    "target",
-    "weight",
-    "ignore",
-    "unlabelled_as",
-    "split",
-    "keep",
-    "missing",
-    "sheet",
-)
-
-
-@app.command()
 def fit(
-    graph: Annotated[Path, Argument(metavar="GRAPH", help=_GRAPH)],
+    graph: Annotated[Path, Argument(metavar="GRAPH", help=GRAPH)],
     out: Annotated[
         Path, Option(metavar="RUN", help="The folder for the results. The same command goes on there.")
     ],
@@ -97,9 +60,34 @@ def fit(
     ] = None,
     trials: Annotated[int | None, Option(metavar="N", help="How many models to train at most.")] = None,
     seed: Annotated[int, Option(metavar="N", help="For training. The split does not depend on it.")] = 0,
-    space: Space = None,
-    strategy: Strategy = None,
+    patience: Annotated[
+        int | None, Option(metavar="N", help="Stop after N trials without a new best.")
+    ] = None,
+    stop_at: Annotated[float | None, Option(metavar="SCORE", help="Stop at this validation score.")] = None,
+    space: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The designs: gnn, nas-bench-graph, graphsage or precomputed."),
+    ] = None,
+    strategy: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="pooled, kbg, cross-rf, grid, random, gp, sobol, tpe, llm-select or llm-infer.",
+        ),
+    ] = None,
     exclude: Exclude = None,
+    as_of: Annotated[
+        int | None, Option(metavar="N", help="See the store as it was at a summary's history.")
+    ] = None,
+    description: Description = None,
+    llm_url: Annotated[
+        str | None,
+        Option(metavar="URL", help="An OpenAI-compatible API. The key is read from HEADSTART_LLM_KEY."),
+    ] = None,
+    llm_model: Annotated[str | None, Option(metavar="NAME", help="The model to ask there.")] = None,
+    show_prompts: Annotated[bool, Option("--show-prompts", help="Print every request that is sent.")] = False,
+    workers: Workers = None,
+    ray: Ray = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="A run's config.json, to train without a search.")
     ] = None,
@@ -107,12 +95,22 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train a node classifier, score it, and predict every node."""
-    reading, started = _reading(locals()), clock.time()
+    reading, started = reading_of(locals()), clock.time()
     from headstart.cli import show, show_nodes
+    from headstart.search.llm.client import LanguageModel
     from headstart.tasks.nodes.classifier import NodeClassifier
     from headstart.tasks.nodes.reading import read_graph
 
+    if bool(llm_url) != bool(llm_model):
+        raise InputError("--llm-url and --llm-model go together. There is no default for either.")
     classifier = NodeClassifier(
+        patience=patience,
+        stop_at=stop_at,
+        as_of=as_of,
+        description=description,
+        llm=LanguageModel(llm_url, llm_model, show_prompts) if llm_url and llm_model else None,
+        workers=workers,
+        ray=ray,
         time=time,
         trials=trials,
         metric=metric,
@@ -128,10 +126,9 @@ def fit(
         summary = classifier.fit(
             read_graph(graph, **reading), out=out, progress=progress, started=started
         ).summary_
-    _print_json(summary) if as_json else show_nodes.fit(summary, out)
+    print_json(summary) if as_json else show_nodes.fit(summary, out)
 
 
-@app.command()
 def cluster(
     table: Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, whitespace, ARFF, Parquet or xlsx.")],
     out: Annotated[Path, Option(metavar="RUN", help="The folder for the results.")],
@@ -145,6 +142,8 @@ def cluster(
         float | None, Option(metavar="SECONDS", help="After this, no more methods are tried.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="For the sample of rows.")] = 0,
+    workers: Workers = None,
+    ray: Ray = None,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -162,15 +161,16 @@ def cluster(
         keep=keep or (),
         missing=missing or (),
         sheet=sheet,
+        workers=workers,
+        ray=ray,
         store=store,
     )
     with show.progress() as progress:
         progress(f"reading {table}", False)
         summary = clusterer.fit(table, out=out, progress=progress, started=started).summary_
-    _print_json(summary) if as_json else show_clusters.clustering(summary, out)
+    print_json(summary) if as_json else show_clusters.clustering(summary, out)
 
 
-@app.command()
 def predict(
     run: Annotated[Path, Argument(metavar="RUN", help="The folder that fit or cluster wrote.")],
     data: Annotated[
@@ -201,23 +201,29 @@ def predict(
         unit, kinds, column = (
             ("rows", "clusters", "cluster") if of_rows else ("nodes", "classes", "prediction")
         )
-        _print_json(
+        print_json(
             {"out": str(out), unit: len(table), kinds: table[column].value_counts().to_dict(), "notes": notes}
         )
     else:
         print(f"Wrote {len(table):,} predictions to {out}")
 
 
-@app.command()
 def recommend(
-    data: Annotated[Path | None, Argument(metavar="[DATA]", help=_DATA)] = None,
+    data: Annotated[Path | None, Argument(metavar="[DATA]", help=DATA)] = None,
     top: Annotated[int, Option(metavar="N", help="How many to show.")] = 5,
-    space: AnySpace = None,
+    space: Space = None,
     strategy: Annotated[
         str | None,
         Option(metavar="NAME", help="kbg or pooled for a graph; pooled or dataset2graph for a table."),
     ] = None,
     exclude: Exclude = None,
+    measure: Annotated[
+        str | None, Option(metavar="NAME", help="Of similarity: ranks, kbg, l1, l2, pagerank or description.")
+    ] = None,
+    delta: Annotated[float | None, Option(metavar="S", help="Use only datasets this similar.")] = None,
+    sources: Annotated[int | None, Option(metavar="N", help="Use only the N most similar datasets.")] = None,
+    tau: Annotated[float | None, Option(metavar="R", help="Show only designs this relevant.")] = None,
+    description: Description = None,
     nodes: Nodes = None,
     labels: Labels = None,
     label: Label = None,
@@ -234,28 +240,37 @@ def recommend(
     store: Store = None,
     as_json: Json = False,
 ) -> None:
-    """Rank designs for a graph, or clustering algorithms for a table, from what is known."""
-    reading = _reading(locals())
-    from headstart.cli import show, show_clusters, show_nodes
+    """Rank designs for a graph or images, or clustering algorithms for a table, from what is known."""
+    reading = reading_of(locals())
+    from headstart.cli import show, show_clusters, show_knowledge
     from headstart.tasks import entries
 
     with show.warned():
         found: Any = entries.recommend(
-            data, space=space, strategy=strategy, top=top, exclude=exclude or (), store=store, **reading
+            data,
+            space=space,
+            strategy=strategy,
+            top=top,
+            exclude=exclude or (),
+            measure=measure,
+            delta=delta,
+            tau=tau,
+            sources=sources,
+            description=description,
+            store=store,
+            **reading,
         )
     if hasattr(found, "algorithms"):
-        _print_json(asdict(found)) if as_json else show_clusters.advice(found)
-    elif as_json:
-        designs = [asdict(item) | {"design": item.design.summary()} for item in found.designs]
-        _print_json(asdict(found) | {"designs": designs})
+        print_json(asdict(found)) if as_json else show_clusters.advice(found)
     else:
-        show_nodes.recommendation(found, for_graph=data is not None)
+        print_json(found.summary()) if as_json else show_knowledge.recommendation(
+            found, for_data=data is not None
+        )
 
 
-@app.command()
 def profile(
-    data: Annotated[Path, Argument(metavar="DATA", help=_DATA)],
-    space: AnySpace = None,
+    data: Annotated[Path, Argument(metavar="DATA", help=DATA)],
+    space: Space = None,
     nodes: Nodes = None,
     labels: Labels = None,
     label: Label = None,
@@ -271,19 +286,11 @@ def profile(
     sheet: Sheet = None,
     as_json: Json = False,
 ) -> None:
-    """Print the numbers by which a graph or a table is compared with others."""
-    reading = _reading(locals())
+    """Print the numbers by which a graph, a table or a set of images is compared with others."""
+    reading = reading_of(locals())
     from headstart.cli import show
     from headstart.tasks import entries
 
     with show.warned():
         numbers = entries.profile(data, space=space, **reading)
-    _print_json(numbers) if as_json else show.profile(numbers)
-
-
-def _reading(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: arguments[name] for name in _READING if arguments.get(name) is not None}
-
-
-def _print_json(value: Any) -> None:
-    print(json.dumps(value, indent=1, allow_nan=False))
+    print_json(numbers) if as_json else show.profile(numbers)

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from headstart.files.names import readable
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -39,17 +41,14 @@ def warned() -> Iterator[list[str]]:
         Console(stderr=True).print(plain(note, "dim"), soft_wrap=True)
 
 
-def ending(cautions: Iterable[str], last: str) -> None:
+def ending(cautions: Iterable[str], *last: str) -> None:
     for caution in cautions:
         Console().print(plain(f"Warning: {caution}", "yellow"), soft_wrap=True)
-    Console().print(plain(last), soft_wrap=True)
+    Console().print(*map(plain, last), sep="\n", soft_wrap=True)
 
 
 def profile(numbers: Mapping[str, float]) -> None:
-    rows = (
-        (name, f"{value:,.0f}" if value.is_integer() else f"{value:.4g}") for name, value in numbers.items()
-    )
-    table(("Statistic", "value"), rows)
+    table(("Statistic", "value"), ((name, readable(value)) for name, value in numbers.items()))
 
 
 def share(value: float | None) -> str:
@@ -68,10 +67,11 @@ def paragraph(first: str, *rest: str) -> None:
     )
 
 
-def table(heading: Sequence[str], rows: Iterable[Sequence[str]], *, prose_last: bool = False) -> None:
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]], *, prose: Sequence[bool] = ()) -> None:
+    """The first column, and those marked as `prose`, are set to the left."""
     grid = Table(box=None, pad_edge=False)
     for position, name in enumerate(heading):
-        left = not position or (prose_last and position == len(heading) - 1)
+        left = not position or any(prose[position : position + 1])
         grid.add_column(
             plain(name), justify="left" if left else "right", overflow="fold", no_wrap=not position
         )

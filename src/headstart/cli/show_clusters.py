@@ -1,12 +1,12 @@
 """A clustering and the advice for a table, for people."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from headstart.cli.show import ending, paragraph, share, table
 from headstart.files.names import counted, listed
+from headstart.report.runs import left_out_by_reason, trait_text
 
 if TYPE_CHECKING:
     from headstart.tasks.clusters.recommendation import Advice
@@ -17,21 +17,19 @@ _EVIDENCE_COLUMNS = 3
 
 def clustering(summary: Mapping[str, Any], out: Path) -> None:
     dataset, clusters = summary["dataset"], summary["clusters"]
-    reasons = defaultdict(list)
-    for name, reason in dataset["left_out"].items():
-        reasons[reason].append(name)
     rows, columns = counted(dataset["rows"], "row"), counted(len(dataset["columns"]), "column")
     paragraph(
         f"{dataset['name']}: {rows}, clustered on {columns}",
         *dataset["notes"],
-        *(f"Left out ({reason}): {listed(names)}" for reason, names in reasons.items()),
+        *(f"Left out ({reason}): {listed(names)}" for reason, names in left_out_by_reason(summary).items()),
     )
     lines = [
         (
             str(each["cluster"]),
             f"{each['rows']:,}",
             "-" if each["stability"] is None else f"{each['stability']:.2f}",
-            "; ".join(map(_trait, each["traits"])) or "no single column",
+            "; ".join("{}: {} ({})".format(*trait_text(trait)) for trait in each["traits"])
+            or "no single column",
         )
         for each in clusters[:_MOST_CLUSTERS]
     ]
@@ -42,10 +40,10 @@ def clustering(summary: Mapping[str, Any], out: Path) -> None:
     table(
         ("Cluster", "rows", "stability", "what sets it apart: its median or share (and the other rows')"),
         lines,
-        prose_last=True,
+        prose=(False, False, False, True),
     )
     paragraph(*_method_lines(summary))
-    ending(summary["warnings"], f"Clusters: {out / 'clusters.csv'}")
+    ending(summary["warnings"], f"Clusters: {out / 'clusters.csv'}", f"Report: {out / 'report.html'}")
 
 
 def advice(found: "Advice") -> None:
@@ -85,15 +83,3 @@ def _method_lines(summary: Mapping[str, Any]) -> Iterator[str]:
         count = "" if "k" in other["config"] else f"{other['clusters']} clusters, "
         yield f"Runner-up {place}: {other['description']} ({count}agreement {other['agreement']:.2f})"
     yield "Similar tables: " + ", ".join(other["dataset"] for other in summary["knowledge"]["similar"][:3])
-
-
-def _trait(trait: Mapping[str, Any]) -> str:
-    name = f"column {trait['column']}" if trait["column"].isdecimal() else trait["column"]
-    if "category" in trait:
-        return f"{name}: {trait['category'] or 'blank'} in {trait['share']:.0%} ({trait['others']:.0%})"
-    typical = f"mean {_number(trait['mean'])}" if "mean" in trait else _number(trait["median"])
-    return f"{name}: {typical} ({_number(trait['others'])})"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -6,8 +6,10 @@ import zlib
 from pathlib import Path
 
 from headstart.errors import InputError
+from headstart.machine import check_memory
 
 LARGEST_UNPACKED = 4 << 30
+_BYTES_PER_BYTE = 4
 
 
 def suffix_of(path: Path) -> str:
@@ -29,6 +31,7 @@ def check_unpacked_size(path: Path, size: int) -> None:
             f"{path} unpacks to more than {LARGEST_UNPACKED / 2**30:g} GiB, the limit for compressed input. "
             "Pass the data uncompressed."
         )
+    check_memory(f"Unpacking and reading {path}", _BYTES_PER_BYTE * size, "Pass a part of it.")
 
 
 def read_bytes(path: Path) -> bytes:

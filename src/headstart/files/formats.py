@@ -5,6 +5,7 @@ import io
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from headstart.files.content import check_unpacked_size, read_bytes, suffix_of, 
 from headstart.files.delimited import read_delimited
 from headstart.files.names import distinct_names, listed, name_key
 from headstart.files.table import Table
+from headstart.machine import check_memory
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NOT_TABLES = (".json", ".jsonl", ".npy", ".npz", ".pkl", ".pickle", ".pt", ".mat", ".tar", ".bz2", ".xz")
@@ -118,11 +120,20 @@ def _from_parquet(data: bytes, path: Path) -> Table:
     from pyarrow import parquet
 
     try:
-        stored = parquet.ParquetFile(pa.BufferReader(data)).read()
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        check_unpacked_size(path, parquet_size(file))
+        stored = file.read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}. Save it again.") from error
     names = ["index" if name == "__index_level_0__" else name for name in stored.column_names]
     return table_of(str(path), zip(names, stored.columns, strict=True), stored.num_rows)
+
+
+def parquet_size(file: Any) -> int:
+    """Bytes in memory, roughly. A run of one value takes next to none in the file, so cells count too."""
+    groups = [file.metadata.row_group(number) for number in range(file.metadata.num_row_groups)]
+    cells = sum(group.column(number).num_values for group in groups for number in range(group.num_columns))
+    return max(sum(group.total_byte_size for group in groups), 4 * cells)
 
 
 def _members(data: bytes, path: Path) -> list[zipfile.ZipInfo]:
@@ -132,11 +143,29 @@ def _members(data: bytes, path: Path) -> list[zipfile.ZipInfo]:
         raise InputError(f"{path} is damaged: {error}. Save it again.") from error
 
 
+def _check_extent(data: bytes, path: Path) -> None:
+    """A sheet is read as a full rectangle, so one stray cell in its far corner would take all the memory."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    for name in (name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)):
+        try:
+            sheet = archive.read(name)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
+            raise InputError(f"{path} is damaged: {error}. Save it again.") from error
+        # Only cells that have content count. Columns up to Z never add up to much.
+        far = re.findall(rb'c r="([A-Z]{2,3})\d+"[^>/]*>', sheet)
+        last = max(set(far), key=lambda letters: (len(letters), letters), default=b"Z")
+        columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+        rows = max(map(int, re.findall(rb'row r="(\d{1,10})"', sheet)), default=0)
+        remedy = "Delete any stray cells far from the table, or save it as CSV."
+        check_memory(f"{path}, with cells up to {last.decode()}{rows},", 60 * rows * columns, remedy)
+
+
 def _from_workbook(data: bytes, path: Path, sheet: str | None, expected: set[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if data.startswith(b"PK"):
         check_unpacked_size(path, sum(member.file_size for member in _members(data, path)))
+        _check_extent(data, path)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [name for name in book.sheet_names if sheet is None or name_key(name) == name_key(sheet)]

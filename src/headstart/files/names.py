@@ -49,6 +49,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def readable(value: float) -> str:
+    """A number to four digits, or in full if it is large."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
 def packed(names: Iterable[str]) -> list[Any]:
     """Names as compact JSON values: the run `w0`, `w1`, ... `w999` becomes `["w", 0, 1000]`."""
     runs: list[Any] = []

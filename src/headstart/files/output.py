@@ -20,7 +20,7 @@ _NUMBER = r"^[+-]?\d*\.?\d+([eE][+-]?\d+)?$"
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole."""
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -34,16 +34,22 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another --out.") from error
+        raise InputError(
+            f"{path} cannot be written: {error.strerror or error}. Choose another --out."
+        ) from error
 
 
 def write_json(path: Path, value: Any) -> None:
-    with _replacing(path) as file:
-        file.write(json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n")
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="replace"))
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    with _replacing(path) as file:
+    with replacing(path) as file:
         # safetensors writes an array's memory as it lies, whatever its strides.
         file.write(safetensors.save({name: np.asarray(array, order="C") for name, array in arrays.items()}))
 
@@ -62,7 +68,7 @@ def write_table(path: Path, columns: Mapping[str, np.ndarray]) -> int:
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     table, changed = pa.table(dict(columns)), 0
-    with _replacing(path) as file:
+    with replacing(path) as file:
         if path.suffix.casefold() == ".parquet":
             parquet.write_table(table, file)
             return changed

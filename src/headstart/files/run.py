@@ -1,21 +1,25 @@
 """The run folder: claiming one for a job, and reading back what it holds. Nothing in it is a pickle."""
 
 import json
-from collections.abc import Callable, Mapping
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from headstart.errors import InputError
-from headstart.files.output import write_json, write_table
+from headstart.files.output import write_json, write_table, write_text
 
-FORMAT = 1
+FORMAT = 2
 _JOB = "job.json"
 NAMES = (
-    *("summary.json", "config.json", "model.json", "model.safetensors", "search"),
+    *("summary.json", "config.json", "model.json", "model.safetensors", "search", "report.html"),
     *("predictions.csv", "predictions.parquet", "test_predictions.csv", "clusters.csv", "clusters.parquet"),
 )
 """What a run of any task may write."""
@@ -28,7 +32,7 @@ ESCAPED = (
 def claim(folder: Path, job: Mapping[str, Any]) -> None:
     """Make `folder` that of `job`."""
     check_free(folder, job)
-    if not (folder / _JOB).is_file():
+    if not (folder / _JOB).is_file() or read_job(folder)["format"] < FORMAT:
         write_json(folder / _JOB, {"format": FORMAT, **job})
 
 
@@ -54,22 +58,62 @@ def read_job(folder: Path) -> dict[str, Any]:
     return job
 
 
+@contextmanager
+def occupied(folder: Path) -> Iterator[None]:
+    """Keep other processes out of a claimed folder. The lock goes with its process, however that ends."""
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"{folder} is in use by another run. Wait for that one, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}. Choose another --out.") from None
+    with lock:
+        yield
+
+
 def write_results(
     folder: Path,
     write_model: Callable[[Path], None],
     stem: str,
     table: Mapping[str, np.ndarray],
     summary: dict[str, Any],
+    report: Callable[[dict[str, Any]], str],
 ) -> None:
-    """The summary is written last, and marks the folder as whole. It is told if cells were changed."""
-    for stale in "summary.json", f"{stem}.parquet":
-        (folder / stale).unlink(missing_ok=True)
-    write_model(folder)
-    if write_table(folder / f"{stem}.csv", table):
-        write_table(folder / f"{stem}.parquet", table)
-        warning = ESCAPED.format(remedy=f"{stem}.parquet has them")
-        summary["warnings"] = list(dict.fromkeys([*summary["warnings"], warning]))
-    write_json(folder / "summary.json", summary)
+    """All files are written aside and then moved in, the summary last, which marks the folder as whole.
+
+    The summary is told if cells were changed, and `report` makes a page of it.
+    """
+    stage = folder / ".partial"
+    with occupied(folder):
+        try:
+            shutil.rmtree(stage, ignore_errors=True)
+            write_model(stage)
+            if write_table(stage / f"{stem}.csv", table):
+                write_table(stage / f"{stem}.parquet", table)
+                warning = ESCAPED.format(remedy=f"{stem}.parquet has them")
+                summary["warnings"] = list(dict.fromkeys([*summary["warnings"], warning]))
+            write_text(stage / "report.html", report(summary))
+            write_json(stage / "summary.json", summary)
+            for stale in "summary.json", f"{stem}.parquet":
+                (folder / stale).unlink(missing_ok=True)
+            for file in sorted(stage.iterdir(), key=lambda file: file.name == "summary.json"):
+                file.replace(folder / file.name)
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def deliver(save: Callable[[Path], None], folder: Path) -> None:
+    """Save into `folder`. If that fails, the work is saved among the temporary files, and the error says where."""
+    try:
+        save(folder)
+    except InputError as error:
+        try:
+            save(refuge := Path(tempfile.mkdtemp(prefix="headstart-")))
+        except (InputError, OSError):
+            raise error from None
+        raise InputError(f"{error} The model was saved in {refuge} instead.") from None
 
 
 def finished_summary(folder: Path) -> Any:

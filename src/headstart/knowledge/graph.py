@@ -2,38 +2,56 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Literal
 
-import platformdirs
+import pyarrow as pa
 
 from headstart.errors import InputError
 from headstart.knowledge import pack
-from headstart.knowledge.records import Dataset, Profile, Result, Space
+from headstart.knowledge.address import Address, cache_folder
+from headstart.knowledge.records import Dataset, Profile, Result, Status
 from headstart.knowledge.sources import COLUMNS, HISTORY, Sources, gather
+from headstart.knowledge.space import Space
 
 if TYPE_CHECKING:
     from headstart.knowledge.store import Store
 
+_PATIENCE = 60.0
 
-class KnowledgeGraph:
+
+class Knowledge:
     """Facts of the form (dataset, config, performance).
 
     Args:
-        store: A SQLite file, created at the first write, or "none" for the packs alone. By default it
-            is in `HEADSTART_HOME`, or else in the platform's data folder.
+        store: A SQLite file, created at the first write, a `postgresql://` URL, or "none" for the packs
+            alone. By default it is in `HEADSTART_HOME`, or else in the platform's data folder.
+
+    Attributes:
+        patience: Seconds to wait while another process has locked the store.
     """
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
         self.packs = pack.shipped()
-        self.path = _locate(store)
+        self.address = Address.of(store)
+        self.patience = _PATIENCE
+        self._opened: Store | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_opened": None}
 
     def datasets(self) -> list[Dataset]:
         """The packs' datasets, then the user's."""
-        own = self._store.datasets() if self._has_history() else []
-        return [*self._shipped_datasets(), *own]
+        return [*self._shipped_datasets(), *self.own_datasets()]
+
+    def own_datasets(self) -> list[Dataset]:
+        return self._store.datasets() if self._has_history() else []
+
+    def spaces(self) -> list[str]:
+        """The names of the packs' spaces, then of the user's."""
+        own = self._store.spaces() if self._has_history() else []
+        return list(dict.fromkeys([*(shipped.space for shipped in self.packs), *own]))
 
     def recognise(self, invariants: str) -> Dataset | None:
         """The dataset of a pack that has these invariants, if there is one."""
@@ -47,8 +65,8 @@ class KnowledgeGraph:
         """
         families = set()
         for name in [names] if isinstance(names, str) else names:
-            found = {known.family for known in self.datasets() if name.casefold() in _names(known)}
-            shipped = {spelling for known in self._shipped_datasets() for spelling in _names(known)}
+            found = {known.family for known in self.datasets() if name.casefold() in known.names}
+            shipped = {spelling for known in self._shipped_datasets() for spelling in known.names}
             if not found and (close := difflib.get_close_matches(name.casefold(), shipped, 1, 0.7)):
                 raise InputError(
                     f"--exclude {name}: no dataset has that name. Did you mean {close[0]}? "
@@ -56,6 +74,23 @@ class KnowledgeGraph:
                 )
             families |= found
         return families
+
+    def named(self, name: str, space: str) -> Dataset:
+        """The record of a dataset that is known by name alone, as in imported results.
+
+        It joins the family of a shipped namesake, and takes its profile if that is of the same space.
+        """
+        name, folded = name.strip(), name.strip().casefold()
+        namesakes = [
+            (p.space == space, known) for p in self.packs for known in p.datasets if folded in known.names
+        ]
+        same, namesake = max(namesakes, key=lambda pair: pair[0], default=(False, None))
+        return Dataset(
+            name=name,
+            fingerprint=f"named/{folded}",
+            family=namesake.family if namesake else folded,
+            **{part: getattr(namesake, part) for part in ("profile", "description", "attributes") if same},
+        )
 
     def latest(self) -> int:
         """A mark of the history as it is now, for `sources(as_of=...)`."""
@@ -74,18 +109,58 @@ class KnowledgeGraph:
 
         Test scores are for reproducing papers. No search of ours asks for them.
         """
-        wanted, columns = (space.name, space.version), [*COLUMNS, scores]
-        tables = {p.name: p.read(columns) for p in self.packs if (p.space, p.space_version) == wanted}
+        wanted = {"space": space.name, "space_version": space.version, "status": Status.COMPLETE.value}
+        columns = [*COLUMNS, scores]
+        tables = {
+            shipped.name: shipped.read(columns, status=wanted["status"], fidelity=1)
+            for shipped in self.packs
+            if (shipped.space, shipped.space_version) == (space.name, space.version)
+        }
         if self._has_history():
-            tables[HISTORY] = self._store.read(*wanted, columns, self.latest() if as_of is None else as_of)
+            tables[HISTORY] = self._store.read(columns, as_of, **wanted, fidelity=1)
         excluded = self.families(exclude)
         datasets = {known.fingerprint: known for known in self.datasets() if known.family not in excluded}
         return gather(tables, scores, datasets, profile)
 
+    def tables(self, spaces: Collection[str] = (), *, packs: bool = True) -> Iterator[tuple[str, pa.Table]]:
+        """Every result of these spaces, or of all: a table for each origin and space, with that origin."""
+        for space in (name for name in self.spaces() if name in spaces or not spaces):
+            shipped = ((p.name, p.table()) for p in self.packs if packs and p.space == space)
+            yield from ((origin, table) for origin, table in shipped if len(table))
+            if self._has_history() and len(own := self._store.table(space)):
+                yield HISTORY, own
+
     def record(self, dataset: Dataset, results: Sequence[Result]) -> None:
         """Remember results. Those that are already known are not added again."""
-        if self.path is not None:
-            self._store.add(dataset, results)
+        if self.address:
+            self._store.add([dataset], pack.table_of(results))
+
+    def add(self, datasets: Sequence[Dataset], results: pa.Table, *, keep: bool = True) -> dict[str, int]:
+        """Like `record`, for a table. It counts the new results by dataset, and without `keep` adds none."""
+        if not self.address:
+            raise InputError("--store none has nowhere to keep results. Name a store, or leave it out.")
+        if keep or self._has_history():
+            return self._store.add(datasets, results, keep=keep)
+        counts = results.group_by("dataset").aggregate([([], "count_all")]).to_pydict()
+        return dict(zip(*counts.values(), strict=True))
+
+    def remove(
+        self, datasets: Collection[str] | None, space: str | None, run: str | None, *, keep: bool = True
+    ) -> dict[str, int]:
+        """Delete the user's results that meet all the given conditions, and the copies derived from them."""
+        removed = self._store.remove(datasets, space, run, keep=keep) if self._has_history() else {}
+        if removed and keep:
+            for copy in cache_folder().glob(f"{self.signature()[0]}*"):
+                copy.unlink(missing_ok=True)
+        return removed
+
+    def signature(self) -> tuple[str, str]:
+        """Names for derived copies: one for the store, and one that changes with all that is known."""
+        where = self.address and (self.address.path.resolve() if self.address.path else str(self.address))
+        packs = [(shipped.name, shipped.version, shipped.path.stat().st_size) for shipped in self.packs]
+        state = packs, self.own_datasets(), self._has_history() and self._store.signature()
+        store, content = (blake2b(repr(part).encode(), digest_size=8).hexdigest() for part in (where, state))
+        return store, content
 
     def _shipped_datasets(self) -> list[Dataset]:
         return list(
@@ -93,26 +168,13 @@ class KnowledgeGraph:
         )
 
     def _has_history(self) -> bool:
-        return self.path is not None and self.path.exists()
+        return self.address is not None and (self.address.path is None or self.address.path.exists())
 
-    @cached_property
+    @property
     def _store(self) -> "Store":
         from headstart.knowledge.store import Store
 
-        assert self.path is not None
-        return Store(self.path)
-
-
-def _locate(store: str | os.PathLike[str] | None) -> Path | None:
-    if store is None:
-        home = os.environ.get("HEADSTART_HOME") or platformdirs.user_data_dir("headstart", appauthor=False)
-        return Path(home).expanduser() / "store.sqlite"
-    if "://" in str(store):
-        raise InputError("--store takes the path of a SQLite file, or none. URLs are not supported.")
-    return None if str(store).casefold() == "none" else Path(store).expanduser()
-
-
-def _names(dataset: Dataset) -> set[str]:
-    return {
-        name.casefold() for name in (dataset.name, dataset.family, *dataset.attributes.get("aliases", ()))
-    }
+        assert self.address
+        self._opened = self._opened or Store(self.address, self.patience)
+        self._opened.patience = self.patience
+        return self._opened

@@ -1,4 +1,4 @@
-"""Packs: read-only results that ship in the wheel, one Parquet file each."""
+"""Results as Arrow tables, and packs: read-only results that ship in the wheel, one Parquet file each."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
@@ -14,7 +15,7 @@ from headstart.knowledge.records import Dataset, Result
 
 FOLDER = Path(__file__).parent / "packs"
 _METADATA = b"headstart"
-_TEXT = pa.dictionary(pa.int32(), pa.string())
+_TEXT = pa.string()
 
 SCHEMA = pa.schema(
     {
@@ -41,6 +42,19 @@ SCHEMA = pa.schema(
 )
 
 
+def table_of(results: Iterable[Result]) -> pa.Table:
+    return pa.Table.from_pylist([result.row() for result in results], SCHEMA)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Results to add, with their datasets, and notes on how they were read."""
+
+    datasets: Sequence[Dataset]
+    results: pa.Table
+    notes: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class Pack:
     """The results of one space, a row for each `Result`. The file's metadata holds the other fields."""
@@ -62,14 +76,22 @@ class Pack:
         datasets = tuple(Dataset(**dataset) for dataset in about.pop("datasets"))
         return cls(path=path, datasets=datasets, **about)
 
-    def read(self, columns: Sequence[str]) -> dict[str, Column]:
+    def table(self) -> pa.Table:
         with parquet.ParquetFile(self.path) as file:
-            return {name: Column.of_arrow(file.read([name], use_threads=False)[name]) for name in columns}
+            return file.read().cast(SCHEMA)
+
+    def read(self, names: Sequence[str], **equal: object) -> dict[str, Column]:
+        """Some columns of the results that have the given values."""
+        texts = [field.name for field in SCHEMA if field.type == _TEXT]
+        with parquet.ParquetFile(self.path, read_dictionary=texts) as file:
+            columns = {name: Column.of(file.read([name], use_threads=False)[name]) for name in (*names, *equal)}
+        matches = (np.array([x == value for x in columns[name].values], bool)[columns[name].codes] for name, value in equal.items())
+        rows = np.logical_and.reduce([np.ones(len(columns[names[0]].codes), bool), *matches])
+        return {name: Column(columns[name].codes[rows], columns[name].values) for name in names}
 
     def write(self, results: Iterable[Result]) -> None:
         about = {name: value for name, value in asdict(self).items() if name != "path"}
-        schema = SCHEMA.with_metadata({_METADATA: json.dumps(about)})
-        table = pa.Table.from_pylist([result.row() for result in results], schema)
+        table = table_of(results).replace_schema_metadata({_METADATA: json.dumps(about)})
         parquet.write_table(
             table, self.path, compression="zstd", compression_level=19, dictionary_pagesize_limit=2**26
         )

@@ -1,42 +1,20 @@
-"""The nouns of the knowledge graph: datasets, spaces, configs and results."""
+"""The nouns of the knowledge graph: datasets, configs and results."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
+from headstart.knowledge.domains import Value
 
-Config = Mapping[str, str | int | float | bool | None]
+Config = Mapping[str, Value]
 Profile = Mapping[str, float]
 
 
 def key(config: Config) -> str:
     """The text under which a config is stored and compared."""
     return json.dumps(dict(config), sort_keys=True, separators=(",", ":"))
-
-
-class Space(Protocol):
-    """A named, versioned set of configs. Results of different versions are never pooled."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def version(self) -> int: ...
-
-    def sample(self, rng: np.random.Generator) -> Config:
-        """A random canonical config."""
-
-    def canonical(self, config: Config) -> Config:
-        """The one spelling shared by all configs that mean the same. Raises `InputError` for others."""
-
-    def encode(self, configs: Sequence[Config]) -> np.ndarray:
-        """(m, p) numbers in [0, 1], such that configs that are alike are close."""
-
-    def describe(self, config: Config) -> str:
-        """One line for people."""
 
 
 class Direction(StrEnum):
@@ -73,6 +51,11 @@ class Dataset:
     description: str = ""
     attributes: Mapping[str, Any] = field(default_factory=dict)
     profile: Profile = field(default_factory=dict)
+
+    @property
+    def names(self) -> set[str]:
+        """All that it and its family are called, in lower case."""
+        return {name.casefold() for name in (self.name, self.family, *self.attributes.get("aliases", ()))}
 
 
 @dataclass(frozen=True, kw_only=True)

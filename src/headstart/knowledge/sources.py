@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 
 from headstart.knowledge.columns import Column
-from headstart.knowledge.records import Config, Dataset, Direction, Profile, Status
+from headstart.knowledge.records import Config, Dataset, Direction, Profile
 
 HISTORY = "history"
 """The origin of the user's own results."""
 
 # Scores are comparable when these columns agree.
 _PROTOCOL = ("dataset", "metric", "direction", "label_budget")
-COLUMNS = (*_PROTOCOL, "config", "settings", "status", "fidelity", "cost")
+COLUMNS = (*_PROTOCOL, "config", "settings", "cost")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +47,12 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """What is known of one space, for a dataset with the given profile."""
+    """What is known of one space, for a dataset with the given profile and, if that is known, family."""
 
     profile: Profile
     keys: Sequence[str]
     items: tuple[Source, ...]
+    family: str | None = None
 
     def __iter__(self) -> Iterator[Source]:
         return iter(self.items)
@@ -65,29 +66,32 @@ class Sources:
     def config(self, row: int) -> Config:
         return json.loads(self.keys[row])
 
+    def configs(self, most: int | None = None) -> list[Config]:
+        """Each config in the order of `keys`, or about `most` of them at even steps."""
+        return json.loads(f"[{','.join(self.keys[:: len(self.keys) // most + 1 if most else 1])}]")
+
 
 def gather(
     tables: Mapping[str, Mapping[str, Column]], scores: str, datasets: Mapping[str, Dataset], profile: Profile
 ) -> Sources:
     """Group each origin's results into sources. O(r log r) for r results.
 
-    A table has `COLUMNS` and the column named by `scores`. Only complete, full-size results of
-    `datasets` are taken.
+    A table has `COLUMNS` and the column named by `scores`. Only results of `datasets` are taken.
     """
     positions: dict[str, int] = {}
     items = []
     for origin, table in tables.items():
-        configs, settings, values = table["config"], table["settings"], table[scores].numbers()
-        costs = table["cost"].numbers()
-        rows = np.array([positions.setdefault(config, len(positions)) for config in configs.values])
-        usable = table["status"].equals(Status.COMPLETE) & table["fidelity"].equals(1) & np.isfinite(values)
-        for group in _groups([table[name] for name in _PROTOCOL], np.flatnonzero(usable)):
+        configs, settings = table["config"], table["settings"]
+        values, costs = table[scores].numbers(), table["cost"].numbers()
+        rows = np.array([positions.setdefault(config, len(positions)) for config in configs.values], int)
+        for group in _groups([table[name] for name in _PROTOCOL], np.flatnonzero(np.isfinite(values))):
             if dataset := datasets.get(table["dataset"][group[0]]):
                 metric, direction = table["metric"][group[0]], Direction(table["direction"][group[0]])
                 gains = direction.sign * values[group]
                 measured, gains, best = _best_means(configs.codes[group], settings.codes[group], gains)
-                totals, counts = (np.bincount(configs.codes[group], w) for w in (costs[group], None))
-                measures = rows[measured], direction.sign * gains, totals[measured] / counts[measured]
+                places = np.searchsorted(measured, configs.codes[group])
+                seconds = np.bincount(places, costs[group]) / np.bincount(places)
+                measures = rows[measured], direction.sign * gains, seconds
                 chosen = json.loads(settings.values[best])
                 items.append(Source(dataset, origin, metric, direction, *measures, chosen))
     return Sources(profile, list(positions), tuple(items))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ _SPARSE_BELOW = 0.15
 _NARROW = 32
 # A field that covers more of the graph than this is taken as all of it, which needs no copies.
 _WHOLE_ABOVE = 0.7
+_COLUMNS_AT_ONCE = 256
 
 
 class Inputs:
@@ -38,14 +40,26 @@ class Inputs:
         device: torch.device,
         edges: sparse.csr_array | None = None,
     ) -> None:
-        filled = features.nnz if isinstance(features, sparse.csr_array) else np.count_nonzero(features)
-        if features.shape[1] > _NARROW and filled < _SPARSE_BELOW * math.prod(features.shape):
-            self.features = sparse.csr_array(features)
-        else:
-            self.features = features.toarray() if isinstance(features, sparse.csr_array) else features
-        self.adjacency, self.edges = adjacency, edges
+        self.features, self.adjacency, self.edges = _in_quicker_form(features), adjacency, edges
         self.device = device
         self.kept: dict[Hashable, Any] = {}
+
+    @cached_property
+    def maxima(self) -> np.ndarray | sparse.csr_array:
+        """(n, d) the maximum of each node's neighbours' features."""
+        adjacency, blocks = Sparse.of(self.adjacency, torch.device("cpu")), []
+        for start in range(0, self.features.shape[1], _COLUMNS_AT_ONCE):
+            block = self.features[:, start : start + _COLUMNS_AT_ONCE]
+            dense = torch.tensor(block.toarray() if isinstance(block, sparse.csr_array) else block)
+            blocks.append(sparse.csr_array(adjacency.maximum(dense.float()).numpy()))
+        return _in_quicker_form(sparse.hstack(blocks, format="csr"))
+
+
+def _in_quicker_form(matrix: np.ndarray | sparse.csr_array) -> np.ndarray | sparse.csr_array:
+    filled = matrix.nnz if isinstance(matrix, sparse.csr_array) else np.count_nonzero(matrix)
+    if matrix.shape[1] > _NARROW and filled < _SPARSE_BELOW * math.prod(matrix.shape):
+        return sparse.csr_array(matrix)
+    return matrix.toarray() if isinstance(matrix, sparse.csr_array) else matrix
 
 
 class Field:
@@ -62,15 +76,14 @@ class Field:
 
     def features(self, hops: float) -> Tensor | Sparse:
         """The features of the nodes within `hops`."""
-        nodes, features = self._within(hops), self._inputs.features
+        return self._rows("features", self._inputs.features, hops)
 
-        def build() -> Tensor | Sparse:
-            rows = features if len(nodes) == len(self._all) else features[nodes]
-            if isinstance(rows, sparse.csr_array):
-                return Sparse.of(rows, self._inputs.device)
-            return torch.as_tensor(rows, dtype=torch.float32, device=self._inputs.device).contiguous()
-
-        return self._keep("features", nodes, nodes, build)
+    def maximum(self, x: Tensor | Sparse, hops: float) -> Tensor | Sparse:
+        """For each node within `hops`, the maximum of its neighbours' rows. That of the features is kept."""
+        if x is self._kept.get(key := ("features", x.shape[0], x.shape[0]), self._inputs.kept.get(key)):
+            return self._rows("maxima", self._inputs.maxima, hops)
+        assert isinstance(x, Tensor)
+        return self.block(Propagation.MEAN, hops, x).maximum(x)
 
     def block(self, propagation: Propagation, hops: float, x: Tensor | Sparse) -> Sparse:
         """The part of a propagation matrix that takes the rows of `x` to the nodes within `hops`."""
@@ -95,6 +108,17 @@ class Field:
             return Sparse.of(sparse.csr_array(entries, shape=(len(rows), len(columns))), x.device)
 
         return x if len(rows) == len(columns) else self._keep("narrow", rows, columns, build) @ x
+
+    def _rows(self, kind: str, matrix: np.ndarray | sparse.csr_array, hops: float) -> Tensor | Sparse:
+        nodes = self._within(hops)
+
+        def build() -> Tensor | Sparse:
+            rows = matrix if len(nodes) == len(self._all) else matrix[nodes]
+            if isinstance(rows, sparse.csr_array):
+                return Sparse.of(rows, self._inputs.device)
+            return torch.as_tensor(rows, dtype=torch.float32, device=self._inputs.device).contiguous()
+
+        return self._keep(kind, nodes, nodes, build)
 
     def _within(self, hops: float) -> np.ndarray:
         if hops == EVERYWHERE:

@@ -76,11 +76,7 @@ class Convolution(nn.Module):
         self.bias = _bias(inputs, outputs, glorot)
 
     def forward(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:
-        block = field.block(self.propagation, hops, x)
-        if isinstance(x, Tensor) and self._cheaper_to_propagate_first(block):
-            result = _product(block @ x, self.weight)
-        else:
-            result = block @ _product(x, self.weight)
+        result = self._gathered(x, field, hops)
         if self.root is not None:
             if isinstance(x, Tensor) and self.root.shape[0] <= self.root.shape[1]:
                 result.addmm_(field.narrow(x, hops), self.root)
@@ -88,10 +84,26 @@ class Convolution(nn.Module):
                 result.add_(field.narrow(_product(x, self.root), hops))
         return result.add_(self.bias)
 
+    def _gathered(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:
+        block = field.block(self.propagation, hops, x)
+        if isinstance(x, Tensor) and self._cheaper_to_propagate_first(block):
+            return _product(block @ x, self.weight)
+        return block @ _product(x, self.weight)
+
     def _cheaper_to_propagate_first(self, block: Sparse) -> bool:
         (rows, columns), (inputs, outputs) = block.shape, self.weight.shape
         entries = _SPARSE_COST * len(block.values)
         return (entries + rows * outputs) * inputs <= (entries + columns * inputs) * outputs
+
+
+class MaxConvolution(Convolution):
+    """GraphSAGE with the element-wise maximum of a node's neighbours in place of their mean."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, Propagation.MEAN, root=True, glorot=False)
+
+    def _gathered(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:
+        return _product(field.maximum(x, hops), self.weight)
 
 
 class Arma(Convolution):

@@ -1,4 +1,4 @@
-"""Fused Adam and plain SGD, through PyTorch's functional interface.
+"""Fused Adam, AdamW and plain SGD, through PyTorch's functional interface.
 
 The classes in `torch.optim` import the compiler on first use, which takes as long as a small trial.
 """
@@ -12,7 +12,7 @@ from torch.optim.sgd import sgd
 
 
 class Optimizer:
-    """Equal to `torch.optim.Adam` or `torch.optim.SGD` with their defaults."""
+    """Equal to `Adam`, `AdamW` or `SGD` of `torch.optim`, with their defaults."""
 
     def __init__(self, parameters: Iterable[Tensor], name: str, learning_rate: float, weight_decay: float):
         self._parameters, self._name = list(parameters), name
@@ -24,9 +24,10 @@ class Optimizer:
         """Apply the gradients, and clear them."""
         used = [parameter for parameter in self._parameters if parameter.grad is not None]
         gradients = [parameter.grad for parameter in used if parameter.grad is not None]
-        if self._name == "adam":
+        if self._name != "sgd":
             means, squares, steps = map(list, zip(*map(self._moments_of, used), strict=True))
             fixed = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
+            fixed["decoupled_weight_decay"] = self._name == "adamw"
             adam(used, gradients, means, squares, [], steps, **fixed, **self._options)  # type: ignore[arg-type]
         else:
             fixed = {"momentum": 0, "dampening": 0, "nesterov": False}

@@ -71,7 +71,10 @@ class Sparse:
 
     def maximum(self, dense: Tensor) -> Tensor:
         """(m, d): for each row, the maximum over the rows of `dense` that it names; 0 if there are none."""
-        return _reduce(self.pattern, dense, "max")
+        if not dense.is_cpu:
+            return _reduce(self.pattern, dense, "max")
+        # This kernel is the quicker one, and has no version for GPUs.
+        return torch.sparse.mm(_tensor(self.pattern, torch.ones_like(self.values)), dense, "amax")
 
 
 def _reduce(pattern: Pattern, dense: Tensor, mode: str, weights: Tensor | None = None) -> Tensor:
@@ -106,9 +109,12 @@ class _Product(torch.autograd.Function):
 
 def _sampled_product(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     """(nnz,) the entries of `left @ right.T` that the pattern has."""
-    zeros = left.new_zeros(len(pattern.columns))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR support is in beta"
-        mask = torch.sparse_csr_tensor(
-            pattern.offsets, pattern.columns, zeros, pattern.shape, check_invariants=False
-        )
+    mask = _tensor(pattern, left.new_zeros(len(pattern.columns)))
     return torch.sparse.sampled_addmm(mask, left, right.contiguous().T).values()
+
+
+def _tensor(pattern: Pattern, values: Tensor) -> Tensor:
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR support is in beta"
+        return torch.sparse_csr_tensor(
+            pattern.offsets, pattern.columns, values, pattern.shape, check_invariants=False
+        )

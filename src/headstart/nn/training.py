@@ -1,8 +1,8 @@
-"""Full-batch training of any network that returns logits."""
+"""Training of any network that returns logits."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +37,7 @@ class Training:
 
 
 def step(network: nn.Module, optimizer: Optimizer, train: Examples) -> None:
-    """One epoch of training."""
+    """One step of training."""
     loss = train.loss(network.train()(train.inputs))
     if not loss.isfinite():
         raise FloatingPointError("training diverged")
@@ -62,7 +62,7 @@ def _epochs_until(deadline: float, limit: int) -> Iterator[int]:
 def train_with_early_stopping(
     network: nn.Module,
     optimizer: Optimizer,
-    train: Examples,
+    batches: Callable[[], Iterable[Examples]],
     validation: Examples,
     *,
     score: Callable[[np.ndarray], float],
@@ -71,7 +71,7 @@ def train_with_early_stopping(
     deadline: float = math.inf,
     report: Callable[[int, float], bool] = lambda epoch, score: False,
 ) -> Training:
-    """Train, and leave the network with the weights that scored best; the lower loss breaks ties.
+    """Train on `batches` each epoch, and keep the weights that scored best; the lower loss breaks ties.
 
     It stops when neither the validation score nor the loss has improved for `patience` epochs. The
     loss counts because a slow optimiser can improve it for long before any prediction changes. It also
@@ -79,7 +79,8 @@ def train_with_early_stopping(
     """
     best, lowest_loss, improved = (-math.inf, -math.inf), math.inf, 0
     for epoch in _epochs_until(deadline, epochs):
-        step(network, optimizer, train)
+        for batch in batches():
+            step(network, optimizer, batch)
         logits = infer(network, validation.inputs)
         loss = validation.loss(logits).item()
         if not math.isfinite(loss):

@@ -8,7 +8,8 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from headstart.knowledge.records import Config, Status
+from headstart.knowledge.records import Config
+from headstart.transfer.strategy import Measures
 
 T = TypeVar("T")
 
@@ -35,20 +36,13 @@ class Job:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
-    """What came of a job. The fields are those of `Trial`, and `arrays` holds weights and predictions.
+class Outcome(Measures):
+    """What came of a job. `arrays` holds weights and predictions, and `lost` says that its worker died.
 
     The arrays travel back by value, so a worker needs no disk in common with its coordinator.
     """
 
-    status: Status
-    score: float | None = None
-    cost: float = 0.0
-    steps: int | None = None
-    best_step: int | None = None
-    parameters: int | None = None
-    hardware: Config = field(default_factory=dict)
-    error: str | None = None
+    lost: bool = False
     arrays: Arrays = field(default_factory=dict)
 
 

@@ -3,17 +3,18 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import count, takewhile
 
 import numpy as np
 
-from headstart.knowledge.records import Space, Status
+from headstart.knowledge.records import Status
 from headstart.knowledge.sources import Sources
+from headstart.knowledge.space import Space
 from headstart.search.jobs import GRACE_SECONDS, Executor, Job, Progress
 from headstart.search.journal import Journal
 from headstart.search.pruning import bar
-from headstart.transfer.strategy import Proposal, Strategy, Trial
+from headstart.transfer.strategy import Measures, Proposal, Strategy, Trial
 
 # After this many failures in a row the cause is not the config.
 _HOPELESS = 6
@@ -21,16 +22,23 @@ _HOPELESS = 6
 _OFFERS = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Budget:
-    """When to stop: at a `time.time()`, or after a number of trials, those of earlier sittings included.
+    """When to stop. Trials of earlier sittings count.
 
-    A trial may overrun `deadline` by `slack` seconds to hand in its result, and its own limit by half.
-    With `retry`, what gave no score in an earlier sitting is tried again. With `prune`, hopeless trials stop.
+    Attributes:
+        deadline: A `time.time()`. A trial may overrun it by `slack` seconds to hand in its result.
+        patience: How many trials in a row may fail to beat the best score.
+        goal: A score that is good enough.
+        seconds_per_trial: A trial may overrun this by half.
+        retry: What gave no score in an earlier sitting is tried again.
+        prune: Hopeless trials are stopped.
     """
 
     deadline: float = math.inf
     trials: float = math.inf
+    patience: float = math.inf
+    goal: float = math.inf
     seconds_per_trial: float = math.inf
     slack: float = 0
     retry: bool = False
@@ -39,6 +47,25 @@ class Budget:
     def seconds_now(self) -> float:
         """The most that a trial which starts now may take."""
         return min(self.deadline - time.time(), self.seconds_per_trial)
+
+    def allows(self, done: Sequence[Trial], running: int) -> bool:
+        """Whether another trial may start."""
+        # With less than half the time of the quickest trial, another would be cut off before it had learnt.
+        quickest = min((trial.cost for trial in done if trial.status is Status.COMPLETE), default=0)
+        scores = [-math.inf, *(-math.inf if trial.score is None else trial.score for trial in done)]
+        return (
+            time.time() + quickest / 2 < self.deadline
+            and len(done) + running < self.trials
+            and len(done) - scores.index(max(scores)) < self.patience
+            and max(scores) < self.goal
+        )
+
+    def job(self, proposal: Proposal, seed: int, trials: Sequence[Trial]) -> Job:
+        left, seconds = self.deadline - time.time(), self.seconds_now()
+        overrun = min(left + self.slack, 1.5 * self.seconds_per_trial) - seconds if seconds < math.inf else 0
+        times = {"deadline": time.time() + seconds, "grace": GRACE_SECONDS + overrun}
+        to_reach = bar(trials) if self.prune else None
+        return Job(config=proposal.config, settings=proposal.settings, seed=seed, bar=to_reach, **times)
 
 
 @dataclass(frozen=True)
@@ -63,37 +90,40 @@ def search(
     """Run trials, yielding news of each as it runs, and the trial itself once it is in the journal.
 
     A trial's randomness comes from `seed` and its number alone, so a resumed search without a deadline
-    goes on as an uninterrupted one would. The strategy also learns from `given`, which are in no budget.
+    goes on as an uninterrupted one would. A trial whose worker is lost is tried once more. The strategy also
+    learns from `given`, which are in no budget.
     """
     pending: dict[int, tuple[Proposal, int]] = {}
-    done = {trial.number for trial in journal.trials}
+    done, retried = {trial.number for trial in journal.trials}, set()
     numbers = (number for number in count(1) if number not in done)
     earlier, exhausted = len(journal.trials), False
     before = [*given, *(trial for trial in journal.trials if trial.score is not None or not budget.retry)]
 
+    def known() -> list[Trial]:
+        return [*before, *journal.trials[earlier:]]
+
     def may_start() -> bool:
-        recent = reversed(journal.trials[earlier:])
-        failures = len(list(takewhile(lambda trial: trial.status is Status.FAILED, recent)))
-        # With less than half the time of the quickest trial, another would be cut off before it had learnt.
-        quickest = min((trial.cost for trial in journal.trials if trial.status is Status.COMPLETE), default=0)
-        in_time = time.time() + quickest / 2 < budget.deadline
-        in_count = len(journal.trials) + len(pending) < budget.trials
-        return in_time and in_count and failures < _HOPELESS and not exhausted
+        failures = takewhile(lambda trial: trial.status is Status.FAILED, reversed(journal.trials[earlier:]))
+        return (
+            not exhausted and len(list(failures)) < _HOPELESS and budget.allows(journal.trials, len(pending))
+        )
+
+    def propose(rng: np.random.Generator) -> Proposal | None:
+        trials, waiting = known(), list(journal.begun.values())
+        seen = {other.identity for other in (*waiting, *(trial.proposal for trial in trials))}
+        offers = (strategy.propose(space, sources, trials, waiting, rng) for _ in range(_OFFERS))
+        return next((offer for offer in offers if offer is None or offer.identity not in seen), None)
 
     while True:
-        while executor.idle and may_start():
+        while may_start() and executor.idle:
             number = next(numbers)
             rng = np.random.default_rng([seed, number])
             trial_seed = int(rng.integers(2**31))
-            trials = [*before, *journal.trials[earlier:]]
-            waiting = [proposal for proposal, _ in pending.values()]
-            seen = {other.identity for other in (*waiting, *(trial.proposal for trial in trials))}
-            offers = (strategy.propose(space, sources, trials, waiting, rng) for _ in range(_OFFERS))
-            proposal = next((offer for offer in offers if offer is None or offer.identity not in seen), None)
-            if proposal is None:
+            if (proposal := journal.begun.get(number) or propose(rng)) is None:
                 exhausted = True
                 break
-            executor.submit(number, _job(proposal, trial_seed, budget, bar(trials) if budget.prune else None))
+            journal.begin(number, proposal)
+            executor.submit(number, budget.job(proposal, trial_seed, known()))
             pending[number] = proposal, trial_seed
             yield Running(number, proposal)
         if not pending:
@@ -102,19 +132,18 @@ def search(
         number, news = executor.wait()
         if isinstance(news, Progress):
             yield Running(number, pending[number][0], news)
-        elif news.status is Status.TIMED_OUT and news.score is None and time.time() > budget.deadline:
-            # It never had its chance, and a later sitting will propose it again.
-            del pending[number]
+        elif (
+            news.score is None
+            and (news.lost or news.status is Status.TIMED_OUT)
+            and time.time() > budget.deadline
+        ):
+            del pending[number]  # It never had its chance, and a later sitting will run it.
+        elif news.lost and number not in retried:
+            retried.add(number)
+            executor.submit(number, budget.job(*pending[number], known()))
         else:
             proposal, trial_seed = pending.pop(number)
-            measures = {name: value for name, value in vars(news).items() if name != "arrays"}
+            measures = {field.name: getattr(news, field.name) for field in fields(Measures)}
             trial = Trial(number=number, proposal=proposal, seed=trial_seed, **measures)
             journal.commit(trial, news.arrays)
             yield trial
-
-
-def _job(proposal: Proposal, seed: int, budget: Budget, to_reach: float | None) -> Job:
-    left, seconds = budget.deadline - time.time(), budget.seconds_now()
-    overrun = min(left + budget.slack, 1.5 * budget.seconds_per_trial) - seconds if seconds < math.inf else 0
-    times = {"deadline": time.time() + seconds, "grace": GRACE_SECONDS + overrun}
-    return Job(config=proposal.config, settings=proposal.settings, seed=seed, bar=to_reach, **times)

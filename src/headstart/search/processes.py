@@ -14,10 +14,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from headstart.knowledge.records import Status
+from headstart.machine import THREAD_VARIABLES
 from headstart.search.jobs import Job, Outcome, Progress
 
 # By default glibc hands freed tensors back to the kernel, and every epoch pays to fault them in again.
@@ -29,13 +31,16 @@ _News = SimpleQueue[tuple["_Process", Progress | Outcome | None]]
 class _Process:
     """One worker. Threads do the reading and writing, so a stuck worker never blocks the coordinator."""
 
-    def __init__(self, entry_point: str, news: _News) -> None:
+    def __init__(self, entry_point: str, news: _News, threads: int | None) -> None:
         search_path = os.pathsep.join(filter(None, sys.path))
+        limits = dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "headstart.search.worker", entry_point],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=ALLOCATOR | os.environ | {"PYTHONPATH": search_path},
+            # Ctrl-C reaches a terminal's whole group, and it is for the coordinator to act on it.
+            start_new_session=True,
+            env=ALLOCATOR | os.environ | limits | {"PYTHONPATH": search_path},
         )
         self._writer = ThreadPoolExecutor(1)
         self._reader = threading.Thread(target=self._read, args=(news,), daemon=True)
@@ -85,12 +90,14 @@ class Processes:
     Args:
         entry_point: `module:name` of a callable that makes an `Evaluator` from `data`.
         data: Sent once to each worker, before its first job.
+        threads: How many each worker's libraries may use.
     """
 
-    def __init__(self, entry_point: str, data: Any, count: int = 1) -> None:
-        self._entry_point, self._data, self._count = entry_point, data, count
+    def __init__(self, entry_point: str, data: Any, count: int = 1, threads: int | None = None) -> None:
+        self._data, self._count = data, count
         self._news: _News = SimpleQueue()
-        self._waiting = [_Process(entry_point, self._news) for _ in range(count)]
+        self._start = partial(_Process, entry_point, self._news, threads)
+        self._waiting = [self._start() for _ in range(count)]
         self._running: dict[_Process, _Running] = {}
 
     def __enter__(self) -> Self:
@@ -99,13 +106,14 @@ class Processes:
     def __exit__(self, *exception: object) -> None:
         for process in (*self._waiting, *self._running):
             process.kill()
+        self._waiting, self._running = [], {}
 
     @property
     def idle(self) -> int:
         return self._count - len(self._running)
 
     def submit(self, ticket: int, job: Job) -> None:
-        process = self._waiting.pop() if self._waiting else _Process(self._entry_point, self._news)
+        process = self._waiting.pop() if self._waiting else self._start()
         self._running[process] = _Running(ticket, time.time(), job.deadline + job.grace)
         if not process.has_data:
             process.send(self._data)
@@ -142,4 +150,6 @@ class Processes:
             error = f"the worker died with exit code {code}" + (
                 ", perhaps out of memory" if code == -9 else ""
             )
-        return job.ticket, Outcome(status=status, error=error, cost=time.time() - job.started)
+        return job.ticket, Outcome(
+            status=status, error=error, cost=time.time() - job.started, lost=status is Status.FAILED
+        )

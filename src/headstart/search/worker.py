@@ -23,8 +23,7 @@ _REPORT_SECONDS = 0.1
 
 
 def serve(entry_point: str) -> None:
-    # Ctrl-C reaches the whole process group, and it is for the coordinator to act on it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions to keep Ctrl-C away.
     # Whatever a library prints must stay out of the pipe.
     outbox = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

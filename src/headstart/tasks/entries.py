@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +11,23 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.files.run import read_job
+from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.records import Profile
+from headstart.tasks.catalogue import BUILT_IN, IMAGE_SPACE, TABLE_SPACES, subject
+from headstart.tasks.images.reading import holds_images, read_images
+from headstart.tasks.nodes.designs import DEFAULT_SPACE
+from headstart.tasks.nodes.graph import Graph
+from headstart.tasks.retrieval import Recommendation, Retrieval, retrieve
+from headstart.transfer.measures import Measure
 
 if TYPE_CHECKING:
     from headstart.tasks.clusters.clusterer import AutoClusterer
     from headstart.tasks.clusters.columns import Reading
     from headstart.tasks.clusters.recommendation import Advice
     from headstart.tasks.nodes.classifier import NodeClassifier
-    from headstart.tasks.nodes.recommendation import Recommendation
 
-_TABLE_SPACES = "clusters", "dataset2graph"
+__all__ = ["DEFAULT_SPACE", "load", "profile", "profile_and_space", "recommend"]
+
 _TABLE_OPTIONS = {"id", "ignore", "keep", "missing", "sheet"}
 _SHARED_OPTIONS = {"id", "ignore"}
 
@@ -35,14 +44,13 @@ def load(folder: str | os.PathLike[str]) -> "NodeClassifier | AutoClusterer":
 
 
 def profile(data: Any, *, space: str | None = None, **reading: Any) -> dict[str, float]:
-    """Named numbers for a graph or a table. No test label is used. The arguments are `recommend`'s."""
-    if table := _as_table(data, space, reading):
-        from headstart.tasks.clusters.recommendation import profile as of_table
+    """Named numbers for a graph, a table or images. No test label is used. The arguments are `recommend`'s."""
+    return dict(profile_and_space(data, space, reading)[0])
 
-        return of_table(*table)
-    from headstart.tasks.nodes.recommendation import profile as of_graph
 
-    return of_graph(_as_graph(data, reading))
+def profile_and_space(data: Any, space: str | None, reading: dict[str, Any]) -> tuple[Profile, str]:
+    """The profile, and the given space or else the one that suits the data."""
+    return _profiled(_read(data, space, reading), space)
 
 
 def recommend(
@@ -52,33 +60,80 @@ def recommend(
     strategy: str | None = None,
     top: int = 5,
     exclude: str | Iterable[str] = (),
+    measure: str | Measure | None = None,
+    delta: float | None = None,
+    tau: float | None = None,
+    sources: int | None = None,
+    description: str | None = None,
     store: str | os.PathLike[str] | None = None,
     **reading: Any,
 ) -> "Recommendation | Advice":
-    """The `top` designs for a graph, or clustering algorithms for a table, from what is known.
+    """The `top` designs for a graph or images, or clustering algorithms for a table, from what is known.
 
-    A file or data frame lists edges if its columns name their two ends. `space` settles it: gnn or
-    nas-bench-graph for a graph, clusters or dataset2graph for a table. `reading` takes the options of
-    `read_graph`, or `AutoClusterer`'s id, ignore, keep, missing and sheet.
+    Args:
+        data: A graph, a table, images or a profile. A table lists edges if its columns name their two ends.
+        space: Any that has results. It also settles whether a table is a graph.
+        measure: Of similarity: ranks, kbg, l1, l2, pagerank, description, or a function.
+        delta, sources: Use only the datasets that are at least so similar, and at most so many.
+        tau: Give only the designs that are at least so relevant.
+        description: The dataset in words, for the measure of that name.
+        reading: The options of `read_graph`, `AutoClusterer`'s id, ignore, keep, missing and sheet, or the
+            `labels` of an array of images.
     """
     if top < 1:
         raise InputError(f"--top is {top}, and must be at least 1.")
-    asked: dict[str, Any] = {
-        "space": space,
-        "strategy": strategy,
-        "top": top,
-        "exclude": exclude,
-        "store": store,
-    }
+    retrieval = Retrieval(measure=measure, delta=delta, tau=tau, sources=sources, description=description)
     named = space or ("dataset2graph" if strategy == "dataset2graph" else None)
-    table = None if data is None else _as_table(data, named, reading)
-    if table or named in _TABLE_SPACES:
+    read = {} if data is None else _read(data, named, reading)
+    if named in TABLE_SPACES or (isinstance(read, tuple) and not named):
         from headstart.tasks.clusters.recommendation import recommend as for_table
 
-        return for_table(*(table or ("", None)), **asked)
-    from headstart.tasks.nodes.recommendation import recommend as for_graph
+        if retrieval != Retrieval() or (read and not isinstance(read, tuple)):
+            raise InputError(
+                "Clustering algorithms are ranked for a table, and by the default measure alone."
+            )
+        table: Any = read or ("", None)
+        return for_table(*table, space=space, strategy=strategy, top=top, exclude=exclude, store=store)
+    knowledge, (numbers, name) = Knowledge(store), _profiled(read, space)
+    found = retrieve(subject(knowledge, name, exclude).of(numbers), retrieval, strategy, top)
+    if not isinstance(read, Graph):
+        return found
+    from headstart.tasks.nodes.profile import structure_key
 
-    return for_graph(None if data is None else _as_graph(data, reading), **asked)
+    known = knowledge.recognise(structure_key(read.adjacency))
+    return replace(found, known_as=known.name if known else None)
+
+
+def _read(data: Any, space: str | None, reading: dict[str, Any]) -> Any:
+    """A profile, `Images`, a table's name and columns, or a `Graph`."""
+    if isinstance(data, Mapping) and all(
+        isinstance(value, int | float | np.number) for value in data.values()
+    ):
+        return data
+    if space == IMAGE_SPACE.name or (space not in BUILT_IN and holds_images(data)):
+        if unfit := reading.keys() - {"labels"}:
+            raise InputError(f"--{min(unfit).replace('_', '-')} does not apply to images.")
+        images = read_images(data, reading.get("labels"))
+        _tell(images.notes)
+        return images
+    return _as_table(data, space if space in BUILT_IN else None, reading) or _as_graph(data, reading)
+
+
+def _profiled(read: Any, space: str | None) -> tuple[Profile, str]:
+    if isinstance(read, Mapping):
+        return {name: float(value) for name, value in read.items()}, space or DEFAULT_SPACE
+    if isinstance(read, Graph):
+        from headstart.tasks.nodes.dataset import profile_of
+        from headstart.tasks.nodes.problem import in_id_order
+
+        return profile_of(in_id_order(read)[0]), space or DEFAULT_SPACE
+    if isinstance(read, tuple):
+        from headstart.tasks.clusters.recommendation import profile as of_table
+
+        return of_table(*read), space or next(iter(TABLE_SPACES))
+    from headstart.tasks.images.profile import describe
+
+    return describe(read), space or IMAGE_SPACE.name
 
 
 def _as_graph(data: Any, reading: dict[str, Any]) -> Any:
@@ -93,7 +148,7 @@ def _as_graph(data: Any, reading: dict[str, Any]) -> Any:
 
 def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> "tuple[str, Reading] | None":
     """Its name and its columns, unless it is a graph."""
-    for_graph, for_table = reading.keys() - _TABLE_OPTIONS, space in _TABLE_SPACES
+    for_graph, for_table = reading.keys() - _TABLE_OPTIONS, space in TABLE_SPACES
     if for_table and for_graph:
         raise InputError(f"--{min(for_graph).replace('_', '-')} is for graphs, and {space} is for tables.")
     for_table |= not space and not for_graph and bool(reading.keys() - _SHARED_OPTIONS)
@@ -133,4 +188,4 @@ def _may_be_table(data: Any) -> bool:
 
 def _tell(notes: Iterable[str]) -> None:
     for note in notes:
-        warnings.warn(note, stacklevel=4)
+        warnings.warn(note, stacklevel=5)

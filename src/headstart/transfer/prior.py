@@ -1,18 +1,21 @@
 """What the sources, taken together, expect of any config on a new dataset."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress, islice
 
 import numpy as np
 from scipy import linalg, special
 
-from headstart.knowledge.records import Config, Space, key
+from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import HISTORY, Source, Sources
+from headstart.knowledge.space import Space
 from headstart.transfer.similarity import source_weights
 
 _KNOWN_CANDIDATES = 1500
 _SAMPLED_CANDIDATES = 500
 _LANDMARKS = 250
+_MOST_CONFIGS = 60_000
 _PENALTIES = (1.0, 0.1, 0.01)
 # The detail that more results than this would reveal is a dataset's own, and does not transfer.
 _MOST_EVIDENCE = 1000
@@ -29,6 +32,9 @@ class Expected:
     encodings: np.ndarray
     scores: np.ndarray
     costs: np.ndarray
+
+    def __add__(self, other: "Expected") -> "Expected":
+        return Expected(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
 class Prior:
@@ -53,7 +59,8 @@ class Prior:
         self._whiten = vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])
         self.weights = source_weights(sources, statistics)
 
-        known = [sources.config(row) for row in range(len(sources.keys))]
+        sources = _thinned(sources, rng)
+        known = sources.configs()
         features = self._features(space.encode(known))
         self._slopes = np.zeros((features.shape[1], 2, len(sources)))
         packed = any(source.origin != HISTORY for source in sources)
@@ -73,7 +80,8 @@ class Prior:
         measured = np.unique(np.concatenate([[], *(source.rows for source in sources)])).astype(int)
         scores = (features @ self._slopes[:, 0])[measured]
         promise = scores @ self.weights + scores.max(axis=1, initial=-np.inf)
-        best = [known[row] for row in measured[np.argsort(-promise, kind="stable")[:_KNOWN_CANDIDATES]]]
+        adopted = (space.adopt(known[row]) for row in measured[np.argsort(-promise, kind="stable")])
+        best = islice(filter(None, adopted), _KNOWN_CANDIDATES)
         self.candidates = {key(config): config for config in (*best, *sampled)}
         self.expected = self.expect(list(self.candidates.values()))
 
@@ -90,6 +98,21 @@ class Prior:
         """A linear part, and the Nystroem features of `closeness`. Each has about unit length."""
         curved = self.closeness(encodings, self._landmarks) @ self._whiten
         return np.hstack([(encodings - self._centre) * np.sqrt(2 / self._length), curved])
+
+
+def _thinned(sources: Sources, rng: np.random.Generator) -> Sources:
+    """The sources with few enough configs in all for their features to fit in memory. Each keeps its best."""
+    if (share := _MOST_CONFIGS / max(len(sources.keys), 1)) >= 1:
+        return sources
+    kept = rng.random(len(sources.keys)) < share
+    kept[[source.rows[source.gains.argmax()] for source in sources]] = True
+    places, items = np.cumsum(kept) - 1, []
+    for source in sources:
+        own = kept[source.rows]
+        items.append(
+            replace(source, rows=places[source.rows[own]], scores=source.scores[own], costs=source.costs[own])
+        )
+    return replace(sources, keys=list(compress(sources.keys, kept)), items=tuple(items))
 
 
 def _ridge(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
+from headstart.knowledge.records import Config
 from headstart.knowledge.sources import HISTORY, Source, Sources
+from headstart.transfer.measures import ranks, unmeasured
 from headstart.transfer.similarity import similarity
 
 
@@ -37,21 +40,54 @@ class Neighbour:
 
 
 def neighbours(sources: Sources, statistics: Sequence[str]) -> tuple[Neighbour, ...]:
-    return tuple(Neighbour.of(*pair) for pair in nearest(sources, statistics))
+    """By the default measure, the most similar first."""
+    alike = ranks(statistics, unmeasured(sources.profile), sources.items)
+    return tuple(Neighbour.of(*pair) for pair in nearest(sources, alike))
 
 
-def nearest(sources: Sources, statistics: Sequence[str]) -> list[tuple[Source, float]]:
+def compared(sources: Sources, statistics: Sequence[str], top: int = 10) -> list[dict[str, Any]]:
+    """The nearest `neighbours` as JSON values, each with the statistics by which it was compared."""
+    alike = ranks(statistics, unmeasured(sources.profile), sources.items)
+    return [
+        asdict(Neighbour.of(source, value))
+        | {"statistics": {name: source.dataset.profile.get(name) for name in statistics}}
+        for source, value in nearest(sources, alike)[:top]
+    ]
+
+
+def similarities(sources: Sources, statistics: Sequence[str]) -> np.ndarray:
+    """By the paper's measure."""
+    return similarity(sources.profile, [source.dataset.profile for source in sources], statistics)
+
+
+def nearest(sources: Sources, alike: np.ndarray) -> list[tuple[Source, float]]:
     """Each source with its similarity, the most similar first."""
-    pairs = zip(sources, _similarities(sources, statistics).tolist(), strict=True)
-    return sorted(pairs, key=lambda pair: -pair[1])
+    return sorted(zip(sources, alike.tolist(), strict=True), key=lambda pair: -pair[1])
 
 
-def rank(sources: Sources, statistics: Sequence[str]) -> Ranking:
-    """Rank every config that a source has measured, pooling all sources by similarity."""
-    weights = _cap_families(sources, _similarities(sources, statistics))
+def rank(sources: Sources, alike: np.ndarray) -> Ranking:
+    """Rank every config that a source has measured, pooling all sources by their similarities."""
+    weights = _cap_families(sources, alike.clip(1e-9))
     values = relevance(sources, weights / weights.sum())
     measured = np.flatnonzero(np.isfinite(values))
     return Ranking(values, measured[np.argsort(-values[measured], kind="stable")])
+
+
+def shared_choices(config: Config, others: Sequence[Config]) -> np.ndarray:
+    """(m,) W: the share of their parameters on which two configs agree (KBG, appendix A.8)."""
+    return np.array(
+        [len(config.items() & other.items()) / len(config.keys() | other.keys()) for other in others]
+    )
+
+
+def shared_performance(sources: Sources, row: int) -> np.ndarray:
+    """(m,) 1 - the mean difference in M from the config in `row`, on the sources that have both, or NaN."""
+    total, count = np.zeros((2, len(sources.keys)))
+    for source in (source for source in sources if row in source.rows):
+        scores = relative_scores(source)
+        total[source.rows] += np.abs(scores - scores[source.rows == row])
+        count[source.rows] += 1
+    return 1 - np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
 
 
 def relevance(sources: Sources, weights: np.ndarray) -> np.ndarray:
@@ -76,10 +112,6 @@ def relative_scores(source: Source) -> np.ndarray:
     """score / best score, in a form that also holds for losses and negative scores."""
     best = source.gains.max()
     return 1 - (best - source.gains) / (abs(best) or 1)
-
-
-def _similarities(sources: Sources, statistics: Sequence[str]) -> np.ndarray:
-    return similarity(sources.profile, [source.dataset.profile for source in sources], statistics)
 
 
 def _cap_families(sources: Sources, similarities: np.ndarray) -> np.ndarray:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headstart.knowledge.records import Config, Space, Status, key
+from headstart.knowledge.records import Config, Status, key
 from headstart.knowledge.sources import Source, Sources
-from headstart.transfer.relevance import nearest, rank
+from headstart.knowledge.space import Space
+from headstart.transfer.relevance import nearest, rank, similarities
 from headstart.transfer.strategy import Proposal, Strategy, Trial, by_score
 
 _RANDOM_DRAWS = 200
@@ -43,8 +44,9 @@ class ByRelevance:
         return by_score(trials)
 
     def _candidates(self, space: Space, sources: Sources, rng: np.random.Generator) -> Iterator[Proposal]:
-        settings = nearest(sources, self.statistics)[0][0].settings if sources else {}
-        for place, row in enumerate(rank(sources, self.statistics).order, 1):
+        alike = similarities(sources, self.statistics)
+        settings = nearest(sources, alike)[0][0].settings if sources else {}
+        for place, row in enumerate(rank(sources, alike).order, 1):
             yield Proposal(sources.config(row), settings, f"ranks {place} by relevance")
         for _ in range(_RANDOM_DRAWS):
             yield Proposal(space.sample(rng), settings, "drawn at random")
@@ -90,7 +92,7 @@ class SettingsFirst:
         def novelty(source: Source) -> int:
             return min((len(source.settings.items() - other.items()) for other in tried), default=1)
 
-        nearest_first = (source for source, _ in nearest(sources, self.statistics))
+        nearest_first = (source for source, _ in nearest(sources, similarities(sources, self.statistics)))
         return max(filter(novelty, nearest_first), key=novelty, default=None)
 
 
@@ -104,9 +106,10 @@ def _under(trials: Sequence[Trial], settings: Config) -> list[Trial]:
 
 @dataclass(frozen=True)
 class Fixed:
-    """Given proposals, and no search."""
+    """Given proposals, and `then` another strategy's or none."""
 
     proposals: Sequence[Proposal]
+    then: Strategy | None = None
 
     def propose(
         self,
@@ -117,7 +120,8 @@ class Fixed:
         rng: np.random.Generator,
     ) -> Proposal | None:
         taken = {proposal.identity for proposal in (*pending, *(trial.proposal for trial in trials))}
-        return next((proposal for proposal in self.proposals if proposal.identity not in taken), None)
+        given = next((proposal for proposal in self.proposals if proposal.identity not in taken), None)
+        return given or (self.then.propose(space, sources, trials, pending, rng) if self.then else None)
 
     def choose(self, space: Space, sources: Sources, trials: Sequence[Trial]) -> list[Trial]:
-        return by_score(trials)
+        return self.then.choose(space, sources, trials) if self.then else by_score(trials)

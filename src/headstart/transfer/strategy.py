@@ -6,15 +6,20 @@ from typing import Protocol
 
 import numpy as np
 
-from headstart.knowledge.records import Config, Result, Space, Status, key
+from headstart.knowledge.records import Config, Result, Status, key
 from headstart.knowledge.sources import Sources
+from headstart.knowledge.space import Space
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """`faults` are what went wrong when an adviser was asked. After a `fallback`, the choice is not its own."""
+
     config: Config
     settings: Config = field(default_factory=dict)
     reason: str = ""
+    faults: tuple[str, ...] = ()
+    fallback: bool = False
 
     @property
     def identity(self) -> tuple[str, str]:
@@ -23,8 +28,8 @@ class Proposal:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
-    """A proposal that has been evaluated.
+class Measures:
+    """What came of evaluating a config.
 
     Attributes:
         score: On validation data, larger being better. None if no model came of it.
@@ -32,9 +37,6 @@ class Trial:
         steps, best_step: Epochs or iterations that were run, and the one that scored best.
     """
 
-    number: int
-    proposal: Proposal
-    seed: int
     status: Status
     score: float | None = None
     cost: float = 0.0
@@ -43,6 +45,15 @@ class Trial:
     parameters: int | None = None
     hardware: Config = field(default_factory=dict)
     error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial(Measures):
+    """A proposal that has been evaluated."""
+
+    number: int
+    proposal: Proposal
+    seed: int
 
     def result(self, template: Result) -> Result:
         """The trial as a fact, with the template's dataset, space, metric and run."""
@@ -66,6 +77,12 @@ def by_score(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(
         (trial for trial in trials if trial.score is not None), key=lambda trial: -(trial.score or 0)
     )
+
+
+def scores_of(trials: Sequence[Trial]) -> np.ndarray:
+    """A trial that gave no model counts as the worst so far, which steers away from its like."""
+    worst = min((trial.score for trial in trials if trial.score is not None), default=0.0)
+    return np.array([worst if trial.score is None else trial.score for trial in trials])
 
 
 class Strategy(Protocol):

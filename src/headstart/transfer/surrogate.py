@@ -38,15 +38,18 @@ def adapt(prior: Prior, tried: Expected, scores: np.ndarray, *wanted: Expected) 
     source that the trials contradict loses its say, and when most are contradicted, so does their mean.
     """
     count, y = len(scores), _tamed(scores)
-    own = _kernels(prior, tried, tried)
-    across = [_kernels(prior, configs, tried) for configs in wanted]
+    own, expected = _kernels(prior, tried, tried), tried.scores @ prior.weights
+    views = [
+        (_kernels(prior, c, tried), c.scores @ prior.weights, (_differences(prior, c) ** 2).sum(axis=1))
+        for c in wanted
+    ]
     logs = []
     moments: list[list[tuple[np.ndarray, np.ndarray]]] = []
     for (trust, belief), noise, novelty in product(_TRUST.items(), _NOISE, _NOVELTY):
         # Where the sources are useless, all that there is to learn is new.
         mix = np.array([1, (novelty if trust else 2 * novelty) ** 2])
         covariance = np.tensordot(mix, own, 1) + _OFFSET_VARIANCE + noise**2 * np.eye(count)
-        inverse, mean = np.linalg.inv(covariance), trust * tried.scores @ prior.weights
+        inverse, mean = np.linalg.inv(covariance), trust * expected
         # The likeliest unit u solves a u^2 - b u - (n - 1) = 0.
         a, b = max(y @ inverse @ y, 1e-9), y @ inverse @ mean
         unit = (b + np.sqrt(b**2 + 4 * a * max(count - 1, 1))) / (2 * a)
@@ -54,12 +57,12 @@ def adapt(prior: Prior, tried: Expected, scores: np.ndarray, *wanted: Expected) 
         fit = errors @ inverse @ errors + np.linalg.slogdet(covariance)[1]
         logs.append(np.log(belief) + (count - 1) * np.log(unit) - fit / 2)
         moments.append([])
-        for configs, kernels in zip(wanted, across, strict=True):
+        for kernels, means, disagreement in views:
             cross = np.tensordot(mix, kernels, 1) + _OFFSET_VARIANCE
             gain = cross @ inverse
-            variance = (_differences(prior, configs) ** 2).sum(axis=1) + mix[1] + _OFFSET_VARIANCE
+            variance = disagreement + mix[1] + _OFFSET_VARIANCE
             deviation = np.sqrt((variance - (gain * cross).sum(axis=1)).clip(1e-6))
-            moments[-1].append((trust * configs.scores @ prior.weights + gain @ errors, deviation))
+            moments[-1].append((trust * means + gain @ errors, deviation))
     odds = special.softmax(logs)
     return [Posterior(odds, *np.stack(each, axis=1)) for each in zip(*moments, strict=True)]
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,27 +10,31 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.knowledge.graph import KnowledgeGraph
-from headstart.knowledge.records import Dataset, Result, key
+from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.records import Dataset, Result, Status, key
+from headstart.search.jobs import Job, Outcome
 from headstart.search.memory import Memory
 from headstart.tasks.clusters import checks, known, traits
 from headstart.tasks.clusters.assignment import NOISE, Assignment
 from headstart.tasks.clusters.columns import Reading
 from headstart.tasks.clusters.dataset import SAMPLE, check_rows, dataset_of, sample_rows
 from headstart.tasks.clusters.evidence import gather
+from headstart.tasks.clusters.map import Map
 from headstart.tasks.clusters.model import Model
 from headstart.tasks.clusters.options import Options
 from headstart.tasks.clusters.profile import STATISTICS
 from headstart.tasks.clusters.ranker import Ranker, distinct_best
 from headstart.tasks.clusters.space import METHODS, ClusterSpace, Method
-from headstart.tasks.clusters.survey import Candidate, Sample
-from headstart.transfer.relevance import neighbours
+from headstart.tasks.clusters.survey import Candidate, Sample, candidates_of
+from headstart.transfer.relevance import compared
 
 _RUNNERS_UP = 3
 _SURVEY_SHARE = 0.6
 _DESCRIBED_CELLS = 2_000_000
 _UNSTABLE_BELOW = 0.6
 _SPACE = ClusterSpace()
+_SURVEYOR = "headstart.tasks.clusters.survey:Surveyor"
+_STORE_SECONDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +45,14 @@ class Clustering:
     model: Model
     labels: Sequence[np.ndarray]
     summary: dict[str, Any]
+    map: Map
 
 
 def cluster(
     name: str,
     reading: Reading,
     options: Options,
-    knowledge: KnowledgeGraph,
+    knowledge: Knowledge,
     started: float,
     announce: Callable[[str, bool], None],
 ) -> Clustering:
@@ -56,7 +62,10 @@ def cluster(
     check_rows(name, len(rows))
     sample = Sample(features, cells[rows], options.counts)
     dataset = dataset_of(name, reading, sample.cells)
-    sources = knowledge.sources(_SPACE, dataset.profile)
+    memory = Memory(knowledge)
+    sources = memory.readable(options.time / 10 if options.time else _STORE_SECONDS)[0].sources(
+        _SPACE, dataset.profile
+    )
     deadline = started + (options.time or math.inf)
 
     survey_by = time.time() + _SURVEY_SHARE * (deadline - time.time())
@@ -89,6 +98,7 @@ def cluster(
         features[column].name: "unrelated to the other columns"
         for column in np.flatnonzero(sample.unrelated).tolist()
     }
+    memory.record(dataset, [result := _result(dataset, winner, options)])
     summary = {
         "dataset": {
             "name": dataset.name,
@@ -119,16 +129,23 @@ def cluster(
         "methods": len({Method.of(candidate.config) for candidate in candidates}),
         "knowledge": {
             "packs": {pack.name: pack.version for pack in knowledge.packs},
-            "similar": [asdict(neighbour) for neighbour in neighbours(sources, STATISTICS)[:10]],
+            "similar": compared(sources, STATISTICS),
+            "run": result.run,
         },
         "warnings": [
             *reading.warnings,
             *_doubts(structure, stability, traits.deciding_column(*view)),
-            *_remember(knowledge, dataset, winner, options),
+            *memory.flush(min(deadline - time.time(), _STORE_SECONDS)),
         ],
         "seconds": time.time() - started,
     }
-    return Clustering(dataset, Model(reading.plan, assignments), labels, summary)
+    return Clustering(
+        dataset,
+        Model(reading.plan, assignments),
+        labels,
+        summary,
+        Map.of(sample, winner, [found[rows] for found in labels]),
+    )
 
 
 def _survey(
@@ -145,14 +162,35 @@ def _survey(
         raise InputError(
             f"{name} has {distinct} different rows, too few for {least} clusters. Check its columns and --k."
         )
-    candidates: list[Candidate] = []
-    for method in methods:
-        if time.time() > deadline and any(options.allows(candidate.count) for candidate in candidates):
-            break
-        announce(f"{method.algorithm} on {method.scaling} columns", False)
-        candidates += sample.run(method)
+    candidates, waiting, retried = list[Candidate](), deque(enumerate(methods)), set()
+    with options.placement.executor(_SURVEYOR, sample, default=0) as executor:
+        running = 0
+        while running or waiting:
+            answered = any(options.allows(candidate.count) for candidate in candidates)
+            if answered and time.time() > deadline:
+                break
+            while waiting and executor.idle:
+                ticket, method = waiting.popleft()
+                announce(f"{method.algorithm} on {method.scaling} columns", False)
+                limit = deadline if answered else math.inf
+                executor.submit(
+                    ticket, Job(config=method._asdict(), settings={}, seed=options.seed, deadline=limit)
+                )
+                running += 1
+            ticket, news = executor.wait()
+            if isinstance(news, Outcome):
+                running -= 1
+                candidates += candidates_of(methods[ticket], news)
+                if news.lost and ticket not in retried:
+                    retried.add(ticket)
+                    waiting.appendleft((ticket, methods[ticket]))
+                elif news.status is Status.FAILED:
+                    raise InputError(f"{methods[ticket].algorithm} failed in a worker: {news.error}.")
     if not any(options.allows(candidate.count) for candidate in candidates):
         raise InputError(f"No method parted {name} into {least} clusters. Ask for fewer with --k.")
+    # The evidence is gathered here, on each scaling that was tried.
+    for method in methods[: len(methods) - len(waiting)]:
+        sample.geometry(method.scaling)
     return sorted(candidates, key=lambda candidate: METHODS.index(Method.of(candidate.config)))
 
 
@@ -182,9 +220,9 @@ def _doubts(
         yield f"Column {deciding!r} alone tells the clusters apart. To look past it: --ignore {deciding}"
 
 
-def _remember(knowledge: KnowledgeGraph, dataset: Dataset, winner: Candidate, options: Options) -> list[str]:
+def _result(dataset: Dataset, winner: Candidate, options: Options) -> Result:
     """The choice is recorded with no score, because none was measured."""
-    result = Result(
+    return Result(
         dataset=dataset.fingerprint,
         space=_SPACE.name,
         space_version=_SPACE.version,
@@ -195,6 +233,3 @@ def _remember(knowledge: KnowledgeGraph, dataset: Dataset, winner: Candidate, op
         run=f"{dataset.fingerprint}/{options.seed}/{key(winner.config)}",
         number=1,
     )
-    memory = Memory(knowledge, dataset, result)
-    memory.record([result])
-    return memory.warnings

@@ -4,6 +4,7 @@ import os
 import time as clock
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from headstart.errors import InputError
 from headstart.files.formats import is_workbook
 from headstart.files.names import listed
-from headstart.files.run import check_free, claim, finished_summary, write_results
+from headstart.files.run import check_free, claim, deliver, finished_summary, write_results
 from headstart.files.table import Table
-from headstart.knowledge.graph import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
+from headstart.report.runs import cluster_page
 from headstart.tasks.clusters.cluster import cluster
 from headstart.tasks.clusters.columns import Reading, read_array, read_columns
 from headstart.tasks.clusters.dataset import FEWEST_ROWS, check_rows, fingerprint_of, load_table
@@ -44,7 +46,8 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         keep: Columns to use although they look like ids, are mostly blank, or are unrelated to the others.
         missing: Values that stand for a blank. By default a table's sentinels, such as -999, are recognised.
         sheet: The sheet of a workbook.
-        store: A SQLite file in which to remember the run. By default nothing is remembered.
+        workers, ray: Run the methods in so many processes, or on a Ray cluster. By default they run in this one.
+        store: A SQLite file or a PostgreSQL URL in which to remember the run. By default nothing is remembered.
 
     Attributes:
         labels_: (n,) each row's cluster, numbered from the largest. -1 is noise.
@@ -63,10 +66,13 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         keep: str | Iterable[str] = (),
         missing: str | float | Iterable[str | float] = (),
         sheet: str | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
         store: str | os.PathLike[str] | None = "none",
     ) -> None:
         self.k, self.time, self.seed, self.store = k, time, seed, store
         self.id, self.ignore, self.keep, self.missing, self.sheet = id, ignore, keep, missing, sheet
+        self.workers, self.ray = workers, ray
 
     def fit(
         self,
@@ -78,7 +84,7 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         started: float | None = None,
     ) -> Self:
         """Find the clusters. `y` is ignored. The other arguments are those of `NodeClassifier.fit`."""
-        started, knowledge = started or clock.time(), KnowledgeGraph(self.store)
+        started, knowledge = started or clock.time(), Knowledge(self.store)
         options = Options.of(**{name: value for name, value in self.get_params().items() if name != "store"})
         table, reading = self._read_first(X, options)
         job = {
@@ -95,8 +101,9 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         found.summary["dataset"]["notes"] = list(table.notes) if table else []
         self._adopt(found.model, found.summary)
         self.labels_, self._job, self._table = found.labels[0], job, found.model.table(found.labels, table)
+        self._map = found.map
         if out is not None:
-            self.save(out)
+            deliver(self.save, Path(out))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -122,7 +129,14 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
             self._own_table("This model was loaded from a run folder. Copy that folder instead."),
         )
         claim(Path(folder), self._job)
-        write_results(Path(folder), model.save, "clusters", table, self.summary_)
+        write_results(
+            Path(folder),
+            model.save,
+            "clusters",
+            table,
+            self.summary_,
+            partial(cluster_page, **vars(self._map)),
+        )
 
     @classmethod
     def restore(cls, folder: Path) -> Self:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.search.executors import Placement
 
 MOST_CLUSTERS = 200
 _TRIED_COUNTS = 12
@@ -26,6 +27,7 @@ class Options:
     keep: tuple[str, ...]
     missing: tuple[str, ...]
     sheet: str | None
+    placement: Placement
 
     @classmethod
     def of(
@@ -39,6 +41,8 @@ class Options:
         keep: Any = (),
         missing: Any = (),
         sheet: str | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
     ) -> Self:
         if not (time is None or 0 < time < 1e8):
             raise InputError("--time must be a positive number of seconds.")
@@ -46,7 +50,13 @@ class Options:
             raise InputError("--seed must be a whole number, and not negative.")
         lists = {"ignore": _texts(ignore), "keep": _texts(keep), "missing": _texts(missing)}
         return cls(
-            k=_range(k), time=time, seed=int(seed), id=None if id is None else str(id), sheet=sheet, **lists
+            k=_range(k),
+            time=time,
+            seed=int(seed),
+            id=None if id is None else str(id),
+            sheet=sheet,
+            placement=Placement(workers, ray),
+            **lists,
         )
 
     @property

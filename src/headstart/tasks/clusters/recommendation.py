@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.knowledge.graph import KnowledgeGraph
-from headstart.knowledge.records import Space
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.sources import Sources
+from headstart.knowledge.space import Space
 from headstart.tasks.clusters import space as ours
 from headstart.tasks.clusters.columns import Reading
 from headstart.tasks.clusters.dataset import SAMPLE, check_rows, dataset_of, sample_rows
@@ -75,9 +75,7 @@ def recommend(
             f"--strategy dataset2graph needs a table, and ranks the space {papers.GridSpace.name}."
         )
     chosen, algorithms = SPACES[space or (papers.GridSpace.name if by_paper else ours.ClusterSpace.name)]
-    sources = KnowledgeGraph(store).sources(
-        chosen, profile(name, reading) if reading else {}, exclude=exclude
-    )
+    sources = Knowledge(store).sources(chosen, profile(name, reading) if reading else {}, exclude=exclude)
     probabilities = None
     if by_paper and reading:
         from headstart.tasks.clusters.dataset2graph.selection import best_algorithm_odds

@@ -1,12 +1,12 @@
 """The space `clusters`: a scaling, an algorithm, and the value of that algorithm's one parameter."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from headstart.errors import InputError
 from headstart.knowledge.records import Config
+from headstart.knowledge.space import Space
 
 SCALINGS = {
     "standard": "standardised columns",
@@ -68,13 +68,9 @@ def value_of(config: Config) -> float:
     return value
 
 
-class ClusterSpace:
-    name = "clusters"
-    version = 1
-
-    def sample(self, rng: np.random.Generator) -> Config:
-        method = METHODS[rng.integers(len(METHODS))]
-        return method.config(rng.choice(ALGORITHMS[method.algorithm].values).item())
+@dataclass(frozen=True, eq=False)
+class ClusterSpace(Space):
+    name: str = "clusters"
 
     def canonical(self, config: Config) -> Config:
         method = Method(str(config.get("scaling")), str(config.get("algorithm")))
@@ -83,19 +79,6 @@ class ClusterSpace:
                 f"{dict(config)} is not a scaling, an algorithm and its parameter in {self.name}."
             )
         return method.config(value_of(config))
-
-    def encode(self, configs: Sequence[Config]) -> np.ndarray:
-        """The scaling and the algorithm, one-hot, and the logarithm of k."""
-        rows = [
-            [
-                *(name in Method.of(c) for name in (*SCALINGS, *ALGORITHMS)),
-                np.log10(float(c.get("k") or 1)) / 2,
-            ]
-            for c in configs
-        ]
-        return (
-            np.array(rows, dtype=float).reshape(len(configs), len(SCALINGS) + len(ALGORITHMS) + 1).clip(max=1)
-        )
 
     def describe(self, config: Config) -> str:
         method, value = Method.of(config), value_of(config)

@@ -1,12 +1,15 @@
 """Running a portfolio of methods on a sample of the rows."""
 
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.knowledge.records import Config
+from headstart.files.run import part
+from headstart.knowledge.records import Config, Status
+from headstart.search.jobs import Job, Outcome, Report
 from headstart.tasks.clusters import algorithms
 from headstart.tasks.clusters.algorithms import Partition
 from headstart.tasks.clusters.columns import Feature
@@ -14,7 +17,7 @@ from headstart.tasks.clusters.geometry import EIGENVECTORS, Geometry
 from headstart.tasks.clusters.options import MOST_CLUSTERS
 from headstart.tasks.clusters.relations import unrelated
 from headstart.tasks.clusters.scalings import Scaling
-from headstart.tasks.clusters.space import ALGORITHMS, Method
+from headstart.tasks.clusters.space import ALGORITHMS, Method, value_of
 
 # Unless they are asked for, clusters are not made smaller than this on average.
 _ROWS_PER_CLUSTER = 6
@@ -77,3 +80,33 @@ class Sample:
                 yield Candidate(
                     method.config(value), Partition(labels, partition.covered, partition.rule), cost
                 )
+
+
+class Surveyor:
+    """An `Evaluator` whose job is a method. Its outcome has no score, and holds the method's partitions."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+
+    def __call__(self, job: Job, report: Report) -> Outcome:
+        arrays: dict[str, np.ndarray] = {}
+        for number, found in enumerate(self._sample.run(Method.of(job.config))):
+            partition, rule = found.partition, {f"rule/{name}": x for name, x in found.partition.rule.items()}
+            parts = {
+                "value": value_of(found.config),
+                "cost": found.cost,
+                "labels": partition.labels,
+                "covered": partition.covered,
+            }
+            arrays |= {
+                f"{number}/{name}": np.asarray(x) for name, x in (parts | rule).items() if x is not None
+            }
+        return Outcome(status=Status.COMPLETE, arrays=arrays)
+
+
+def candidates_of(method: Method, outcome: Outcome) -> Iterator[Candidate]:
+    for number in itertools.count():
+        if not (found := part(outcome.arrays, f"{number}/")):
+            return
+        partition = Partition(found["labels"], found.get("covered"), part(found, "rule/"))
+        yield Candidate(method.config(found["value"].item()), partition, found["cost"].item())

@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.run import finished_summary
-from headstart.knowledge.graph import KnowledgeGraph
+from headstart.extras import require
+from headstart.files.run import deliver, finished_summary
+from headstart.knowledge.graph import Knowledge
+from headstart.search.executors import Placement
+from headstart.search.llm.client import LanguageModel
 from headstart.tasks.nodes.designs import Recipe
 from headstart.tasks.nodes.fit import fit
 from headstart.tasks.nodes.graph import Graph
@@ -32,15 +35,22 @@ class NodeClassifier:
     """Finds, trains and scores a model for the nodes of a graph, starting from what worked on similar ones.
 
     Args:
-        time: Seconds for the whole fit. 60 unless `trials` or `config` is given.
+        time: Seconds for the whole fit. 60 unless `trials`, `patience` or `config` is given.
         trials: How many models to train at most.
         metric: accuracy, macro-f1, roc-auc or average-precision. By default one that suits the class sizes.
+        patience: Stop after so many trials in a row that do not beat the best.
+        stop_at: Stop once a trial has this validation score.
         seed: For training. The split does not depend on it.
-        space: gnn, the default, or nas-bench-graph.
-        strategy: pooled, the default, or kbg.
+        space: gnn, nas-bench-graph, graphsage or precomputed. By default gnn, unless the graph is large.
+        strategy: pooled, the default, kbg, cross-rf, grid, random, gp, sobol, tpe, llm-select or llm-infer.
         exclude: Known datasets whose families are left out of the knowledge.
+        as_of: See the store as an earlier run did: that run's `summary_["knowledge"]["history"]`.
         config: A run's `config.json`, or its contents, to train without a search.
-        store: Where runs are remembered: a SQLite file, or "none".
+        description: The dataset in words, for the store and for a language model.
+        llm: The model that the strategies llm-select and llm-infer ask.
+        workers: How many trials run at once. By default as suits the machine, or one under `trials`.
+        ray: The address of a Ray cluster to run them on.
+        store: Where runs are remembered: a SQLite file, a PostgreSQL URL, or "none".
 
     Attributes:
         summary_: What `summary.json` holds.
@@ -53,12 +63,19 @@ class NodeClassifier:
         *,
         time: float | None = None,
         trials: int | None = None,
+        patience: int | None = None,
+        stop_at: float | None = None,
         metric: str | None = None,
         seed: int = 0,
         space: str | None = None,
         strategy: str | None = None,
         exclude: str | Iterable[str] = (),
+        as_of: int | None = None,
         config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+        description: str | None = None,
+        llm: LanguageModel | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
         store: str | os.PathLike[str] | None = None,
     ) -> None:
         self._options = Options(
@@ -67,7 +84,13 @@ class NodeClassifier:
             metric=metric,
             seed=int(seed),
             space=space,
-            strategy=strategy,
+            patience=patience,
+            stop_at=stop_at,
+            strategy=strategy or Options.strategy,
+            as_of=as_of,
+            description=description or "",
+            llm=llm,
+            placement=Placement(workers, ray),
             exclude=(exclude,) if isinstance(exclude, str) else tuple(exclude),
             config=None if config is None else Recipe.read(config),
         )
@@ -91,11 +114,11 @@ class NodeClassifier:
             started: The `time.time()` from which `time` counts, if that is before this call.
         """
         started, folder = started or clock.time(), None if out is None else Path(out)
-        knowledge = KnowledgeGraph(self._store)
+        knowledge = Knowledge(self._store)
         run = fit(read_graph(graph), self._options, knowledge, out=folder, started=started, progress=progress)
         self._run, self._model, self.summary_ = run, run.model, run.summary
         if folder:
-            run.save(folder)
+            deliver(run.save, folder)
         return self
 
     @property
@@ -151,9 +174,9 @@ class NodeClassifier:
 
         `module(data.x, data.edge_index, data.edge_weight)` returns logits. `data` comes from `to_pyg_data`.
         """
+        model = self._exported()
         from headstart.tasks.nodes.models import pyg
 
-        model = self._exported()
         (design,) = model.recipe.designs
         if len(self._fitted.recipe.designs) > 1 and design.config.get("model", "network") != "network":
             warnings.warn(
@@ -163,13 +186,14 @@ class NodeClassifier:
 
     def to_pyg_data(self, graph: Any, *, nodes: Any = None, labels: Any = None) -> "Data":
         """A graph as the module of `to_pyg` takes it, with its features encoded."""
+        model, read = self._exported(), self._read(graph, nodes, labels)
         from headstart.tasks.nodes.models import pyg
 
-        model, read = self._exported(), self._read(graph, nodes, labels)
         ((learner, weights, _),) = model.members(read, use_labels=labels is not None)
         return pyg.to_data(learner, weights, Material.of(read, model.edges))
 
     def _exported(self) -> Model:
+        require("torch_geometric", "pyg", "Exporting to PyG")
         from headstart.tasks.nodes.models import pyg
 
         model = self._fitted

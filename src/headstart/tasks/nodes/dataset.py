@@ -7,7 +7,7 @@ from hashlib import blake2b
 import numpy as np
 from scipy import sparse
 
-from headstart.knowledge.graph import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset
 from headstart.knowledge.sources import HISTORY, Source
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
@@ -21,7 +21,7 @@ def profile_of(graph: Graph, split: Split | None = None) -> dict[str, float]:
     return describe(graph.adjacency, graph.features, np.where(visible, graph.labels, UNLABELLED))
 
 
-def dataset_of(graph: Graph, split: Split, knowledge: KnowledgeGraph) -> Dataset:
+def dataset_of(graph: Graph, split: Split, knowledge: Knowledge) -> Dataset:
     """The record of a graph under a split. It joins the family of a known graph with the same structure.
 
     Otherwise a family is a name without its digits, with its classes and columns, as weekly exports share.
@@ -43,6 +43,7 @@ def dataset_of(graph: Graph, split: Split, knowledge: KnowledgeGraph) -> Dataset
         attributes={
             "task": "node classification",
             "modality": "graph",
+            "heterogeneity": "homogeneous",
             "test_nodes": held_out,
             "ids": _digest(content[:1]),
         },

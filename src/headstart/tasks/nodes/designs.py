@@ -1,4 +1,4 @@
-"""The spaces and strategies of node classification by name, and the designs that they give."""
+"""The spaces of node classification by name, and the designs that they give."""
 
 import math
 import os
@@ -9,16 +9,16 @@ from typing import Any, Self, TypeVar
 
 from headstart.errors import InputError
 from headstart.files.run import read_json
-from headstart.knowledge.records import Config, Space
+from headstart.knowledge.records import Config
+from headstart.knowledge.space import Space
 from headstart.tasks.nodes.models.label_propagation import LabelPropagation
 from headstart.tasks.nodes.models.learner import Learner
-from headstart.tasks.nodes.profile import KBG_STATISTICS
-from headstart.tasks.nodes.spaces.cells import CellSpace, Settings
+from headstart.tasks.nodes.spaces.cells import CellSettings, CellSpace
 from headstart.tasks.nodes.spaces.gnn import GnnSpace, training_of
-from headstart.transfer.means import Means
-from headstart.transfer.pooled import Pooled
-from headstart.transfer.strategies import ByRelevance, SettingsFirst
-from headstart.transfer.strategy import Proposal, Strategy
+from headstart.tasks.nodes.spaces.graphsage import SageSpace, Schedule
+from headstart.tasks.nodes.spaces.precomputed import PrecomputedSpace
+from headstart.tasks.nodes.spaces.settings import Settings
+from headstart.transfer.strategy import Proposal
 
 T = TypeVar("T")
 
@@ -34,21 +34,17 @@ STATISTICS = (
 )
 """The numbers by which the default strategy compares graphs: those that bear on which model wins."""
 
-_SPACES: dict[str, Space] = {CellSpace.name: CellSpace(), GnnSpace.name: GnnSpace()}
+SPACES: dict[str, Space] = {
+    space.name: space for space in (GnnSpace(), CellSpace(), SageSpace(), PrecomputedSpace())
+}
+_SETTINGS: dict[str, type[Settings]] = {CellSpace.name: CellSettings, SageSpace.name: Schedule}
 DEFAULT_SPACE = GnnSpace.name
 # As many as a journal keeps the weights of.
 _MOST_MEMBERS = 10
 
 
 def space_named(name: str | None) -> Space:
-    return _look_up("--space", name or DEFAULT_SPACE, _SPACES)
-
-
-def strategy_named(name: str, space: Space, seed: int = 0, means: Means | None = None) -> Strategy:
-    pooled: Strategy = Pooled(STATISTICS, seed, means or Means())
-    if space.name == CellSpace.name:
-        pooled = SettingsFirst(pooled, KBG_STATISTICS)
-    return _look_up("--strategy", name, {"pooled": pooled, "kbg": ByRelevance(KBG_STATISTICS)})
+    return _look_up("--space", name or DEFAULT_SPACE, SPACES)
 
 
 @dataclass(frozen=True)
@@ -67,12 +63,8 @@ class Design:
             raise InputError(
                 "A member must hold a space, a config and settings, as a run's config.json does."
             )
-        config = _look_up("The space", space, _SPACES).canonical(config)
-        if space == CellSpace.name:
-            return cls(space, config, asdict(Settings.of(settings)))
-        if settings:
-            raise InputError(f"The space {space} has no settings. Move them into the config.")
-        return cls(space, config)
+        config = _look_up("The space", space, SPACES).canonical(config)
+        return cls(space, config, asdict(_SETTINGS.get(space, Settings).of(settings)))
 
     @property
     def identity(self) -> tuple[str, str]:
@@ -80,21 +72,24 @@ class Design:
 
     @property
     def description(self) -> str:
-        return _SPACES[self.space].describe(self.config)
+        return SPACES[self.space].describe(self.config)
 
     @property
     def spreads_labels(self) -> bool:
         return self.config.get("model") == "label-propagation"
 
     def summary(self) -> dict[str, Any]:
-        training = (
-            str(Settings.of(self.settings)) if self.space == CellSpace.name else training_of(self.config)
-        )
+        kind = _SETTINGS.get(self.space)
+        training = str(kind.of(self.settings)) if kind else training_of(self.config)
         return {"description": self.description, "training": training, **asdict(self)}
 
     def learner(self) -> Learner:
         """Only the libraries that this design needs are imported."""
         options: dict[str, Any] = dict(self.config)
+        if self.space == PrecomputedSpace.name:
+            from headstart.tasks.nodes.models.precomputed import Precomputed
+
+            return Precomputed(**options)
         match options.pop("model", None):
             case "label-propagation":
                 return LabelPropagation(**options)
@@ -109,7 +104,9 @@ class Design:
         from headstart.tasks.nodes.models.networks import Networks
 
         if self.space == CellSpace.name:
-            return Networks.of_cell(self.config, Settings.of(self.settings))
+            return Networks.of_cell(self.config, CellSettings.of(self.settings))
+        if self.space == SageSpace.name:
+            return Networks.of_sage(self.config, Schedule.of(self.settings))
         return Networks.of_gnn(self.config)
 
 

@@ -1,5 +1,6 @@
 """The main job: profile a graph, search, score the chosen model once, and deliver it."""
 
+import math
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -8,14 +9,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from headstart.files.run import claim
-from headstart.knowledge.graph import KnowledgeGraph
+from headstart.files.run import claim, occupied
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Result
 from headstart.search.journal import Journal
 from headstart.search.memory import Memory
-from headstart.search.processes import Processes
 from headstart.tasks.nodes import summary
 from headstart.tasks.nodes.dataset import dataset_of, may_leak
+from headstart.tasks.nodes.footprint import worker_count
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options
@@ -25,12 +26,15 @@ from headstart.tasks.nodes.split import split_nodes
 from headstart.tasks.nodes.stages import Announce, Stages
 
 _EVALUATOR = "headstart.tasks.nodes.evaluator:NodeEvaluator"
+# How many trials are candidates for the ensemble. Each has a probability for every node and class.
+_KEPT, _KEPT_OF_LARGE = 10, 4
+_STORE_SECONDS = 30
 
 
 def fit(
     graph: Graph,
     options: Options,
-    knowledge: KnowledgeGraph,
+    knowledge: Knowledge,
     *,
     out: Path | None,
     started: float,
@@ -39,17 +43,25 @@ def fit(
     """Fit within `options.seconds` of `started`, a `time.time()`. With `out`, the search is kept there."""
     ordered, positions = in_id_order(graph)
     split = split_nodes(ordered)
-    problem, space = Problem.of(ordered, split, options.metric), options.searched
-    deadline = started + options.seconds - _seconds_to_deliver(problem)
+    problem = Problem.of(ordered, split, options.metric)
+    options = options.suited_to(problem)
+    space, deadline = options.searched, started + options.seconds - _seconds_to_deliver(problem)
+    # Several workers finish in an order that follows the clock, so a run that is to repeat has one.
+    local = worker_count(problem) if math.isfinite(options.seconds) and not options.trials else 1
     with ExitStack() as stack:
-        # The worker imports torch while this process profiles the graph and fits the simple models.
-        executor = stack.enter_context(Processes(_EVALUATOR, (problem, space.name)))
-        dataset = dataset_of(ordered, split, knowledge)
-        excluded, history = knowledge.families(options.exclude), knowledge.latest()
+        # The workers import torch while this process profiles the graph and fits the simple models.
+        executor = stack.enter_context(options.placement.executor(_EVALUATOR, (problem, space.name), local))
+        dataset = replace(dataset_of(ordered, split, knowledge), description=options.description)
         job = job_of(dataset, problem.metric, options)
-        if out:
-            claim(out, job)
-        journal = Journal((out or Path(stack.enter_context(TemporaryDirectory()))) / "search", history)
+        folder = out or Path(stack.enter_context(TemporaryDirectory()))
+        memory = Memory(knowledge)
+        knowledge, history = memory.readable(min(options.seconds / 10, _STORE_SECONDS))
+        excluded, keep = knowledge.families(options.exclude), _KEPT_OF_LARGE if options.large else _KEPT
+        if options.llm and not (folder / "search").exists():
+            options.llm.check(deadline - time.time())
+        claim(folder, job)
+        stack.enter_context(occupied(folder))
+        journal = Journal(folder / "search", history if options.as_of is None else options.as_of, keep)
         sources = knowledge.sources(space, dataset.profile, exclude=excluded, as_of=journal.history)
         sources = sources.where(lambda source: not may_leak(source, dataset))
         template = Result(
@@ -62,15 +74,16 @@ def fit(
             run=journal.run,
             number=0,
         )
-        memory = Memory(knowledge, dataset, template)
-        memory.add(*journal.trials)
 
         warnings = list(summary.input_warnings(ordered, problem, options, knowledge))
-        stages = Stages(problem, options, sources, journal, executor, progress, deadline)
+        workers = 1 if options.placement.ray else options.placement.workers or local
+        stages = Stages(problem, options, sources, journal, executor, progress, deadline, workers)
         simple = stages.simple_models()
         with suppress(KeyboardInterrupt):  # Ctrl-C ends the search, and the best so far is delivered.
             for trial in stages.search(simple, refit=not split.supplied):
-                memory.add(trial)
+                memory.record(dataset, [trial.result(template)])
+        # An earlier sitting may have been killed before the store had its last trial.
+        memory.record(dataset, [trial.result(template) for trial in journal.trials])
         scored = stages.choose(simple)
         threshold = problem.metric.threshold(problem.validation_labels, scored.validation)
         held_out = scored.probabilities
@@ -90,18 +103,20 @@ def fit(
         carried = problem.metric.carry(threshold, held_out[blank], delivered.probabilities[blank])
         model = replace(model, threshold=carried)
     report = {
-        "dataset": summary.dataset(graph, dataset),
+        "dataset": summary.dataset(graph, dataset, options),
         "metric": problem.metric.name,
         **scores,
         "winner": summary.winner(delivered, model, problem.validate(scored.validation)),
         "split": summary.split(split),
         "simple": [other.design.summary() | {"validation": other.score} for other in simple],
         "trials": [summary.trial(space, trial) for trial in journal.trials],
-        "knowledge": summary.knowledge(knowledge, dataset, sources, excluded, journal.history),
+        "knowledge": summary.knowledge(knowledge, dataset, sources, excluded, journal),
+        "llm": summary.advice(options, journal.trials),
         "warnings": [
             *warnings,
             *summary.outcome_warnings(scores["test"], journal.trials, options),
-            *memory.warnings,
+            *journal.warnings,
+            *memory.flush(min(deadline - time.time(), _STORE_SECONDS)),
         ],
         "seconds": time.time() - started,
     }

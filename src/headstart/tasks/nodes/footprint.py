@@ -1,29 +1,36 @@
 """How much memory a design needs on a graph, estimated before it is trained."""
 
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import psutil
-
+from headstart import machine
 from headstart.knowledge.records import Config
 from headstart.tasks.nodes.problem import Problem
+from headstart.tasks.nodes.spaces.gnn import GnnSpace
 
 _FLOAT = 4
 _STRUCTURAL = 34
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_PLAIN_GCN = GnnSpace().canonical({})
+# Above these peaks of a plain GCN, an epoch takes about a second, and about ten.
+_HEAVY, _LARGE = 256 << 20, 2 << 30
+_IDLE_WORKER = 500 << 20
+_MOST_WORKERS = 8
 
 
-def memory_share(problem: Problem, config: Config) -> float:
-    return peak_bytes(problem, config) / _machine_bytes()
+def memory_share(problem: Problem, config: Config = _PLAIN_GCN, workers: int = 1) -> float:
+    """Of what each of these workers may use."""
+    return workers * peak_bytes(problem, config) / machine.memory()
 
 
-@cache
-def _machine_bytes() -> int:
-    """A container may have less than its host."""
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else ""
-    total = psutil.virtual_memory().total
-    return min(int(limit), total) if limit.isdecimal() else total
+def is_large(problem: Problem) -> bool:
+    """Whether the graph is too large to train on whole."""
+    return peak_bytes(problem, _PLAIN_GCN) > min(_LARGE, machine.memory() / 4)
+
+
+def worker_count(problem: Problem) -> int:
+    """One for each core, if memory allows. Where few trials fit in the time, each gets four cores."""
+    peak = peak_bytes(problem, _PLAIN_GCN)
+    by_cores = machine.cores() // (4 if peak > _HEAVY else 1)
+    return max(int(min(by_cores, machine.memory() / 2 // (_IDLE_WORKER + 4 * peak), _MOST_WORKERS)), 1)
 
 
 def peak_bytes(problem: Problem, config: Config) -> float:

@@ -57,8 +57,8 @@ class Material:
         features, featureless = graph.features, set(graph.feature_names) <= set(edge_sums)
         if featureless:
             features = np.hstack([sparse.csr_array(features).toarray(), structural_features(graph.adjacency)])
-        adjacency = (graph.adjacency / rule.unit).astype(np.float32)
-        edges = (graph.edges / rule.unit).astype(np.float32) if rule.directed else adjacency
+        adjacency = _in_units(graph.adjacency, rule.unit)
+        edges = _in_units(graph.edges, rule.unit) if rule.directed else adjacency
         return cls(features, adjacency, edges, featureless)
 
     def __len__(self) -> int:
@@ -73,6 +73,10 @@ class Material:
     def matrix(self, propagation: Propagation) -> sparse.csr_array:
         return self.keep(propagation, lambda: propagation.matrix(self.adjacency, self.edges))
 
+    def release(self) -> None:
+        """Let go of all that is kept."""
+        self._kept.clear()
+
     def __getstate__(self) -> dict[str, Any]:
         """What is kept stays behind: it may be growing in one thread while another sends this to a worker."""
         return vars(self) | {"_kept": {}}
@@ -82,3 +86,7 @@ class Material:
         if key not in self._kept:
             self._kept[key] = build()
         return self._kept[key]
+
+
+def _in_units(weights: sparse.csr_array, unit: float) -> sparse.csr_array:
+    return (weights if unit == 1 else weights / unit).astype(np.float32, copy=False)

@@ -7,11 +7,15 @@ from typing import Self
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.machine import check_memory
 from headstart.search.jobs import Job
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
 from headstart.tasks.nodes.material import EdgeRule, Material
 from headstart.tasks.nodes.metrics import Metric
 from headstart.tasks.nodes.split import Fold, Split
+
+# The simple models and the best trials each have a probability for every node and class.
+_BYTES_PER_PROBABILITY = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +112,8 @@ def _check(graph: Graph, split: Split) -> None:
         raise InputError(
             f"{graph.name} has no labels. {remedy or 'Pass them with --labels FILE or --nodes FILE.'}"
         )
+    size = f"{graph.name}, with {len(graph.ids):,} nodes and {len(graph.classes):,} classes,"
+    check_memory(size, _BYTES_PER_PROBABILITY * len(graph.ids) * len(graph.classes), "Merge rare classes.")
     if len(np.unique(graph.labels[split.nodes(Part.TRAIN)])) < 2:
         raise InputError(f"The training nodes of {graph.name} need at least two classes. Check --split.")
     if not split.folds or not len(split.nodes(Part.TEST)):

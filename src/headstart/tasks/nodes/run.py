@@ -10,6 +10,7 @@ import numpy as np
 from headstart.files.output import write_table
 from headstart.files.run import claim, write_results
 from headstart.knowledge.records import Dataset
+from headstart.report.runs import fit_page
 from headstart.tasks.nodes.metrics import Metric
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options
@@ -45,7 +46,7 @@ class Run:
 
     def save(self, folder: Path) -> None:
         claim(folder, self.job)
-        write_results(folder, self._write_model, "predictions", self.table(), self.summary)
+        write_results(folder, self._write_model, "predictions", self.table(), self.summary, fit_page)
 
     def _write_model(self, folder: Path) -> None:
         self.model.save(folder)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from headstart.knowledge.sources import Sources
 from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Outcome, shares
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
-from headstart.tasks.nodes.designs import SIMPLE, Design
+from headstart.tasks.nodes.designs import FEATURES_ONLY, SIMPLE, Design
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import memory_share
 from headstart.tasks.nodes.models.learner import Applied, Sitting
@@ -36,6 +37,8 @@ _FINISH_SHARE = 0.03
 # However short the whole time is, these are allowed. A first trial also waits for torch to load.
 _SIMPLE_SECONDS = 1
 _TRIAL_SECONDS = 5
+# The least that the simple models which propagate take together, for each edge end and class.
+_SECONDS_PER_MESSAGE = 4e-8
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,16 @@ class Stages:
     executor: Executor
     announce: Announce
     deadline: float
+    workers: int = 1
 
     def simple_models(self) -> list[Candidate]:
         problem, candidates = self.problem, []
         seconds = max(_SIMPLE_SHARE * self.options.seconds, _SIMPLE_SECONDS)
-        for design, deadline in shares(SIMPLE, time.time() + seconds):
+        propagating = _SECONDS_PER_MESSAGE * problem.material.adjacency.nnz * len(problem.classes)
+        affordable = self.options.config or propagating < min(
+            seconds, self.deadline - time.time() + _SIMPLE_SECONDS
+        )
+        for design, deadline in shares(SIMPLE if affordable else [FEATURES_ONLY], time.time() + seconds):
             self.announce(design.description, False)
             learner, started = design.learner(), time.time()
             trained = learner.train(problem, Sitting(deadline))
@@ -62,6 +70,7 @@ class Stages:
                 Candidate(design, model, score, trained.effort.best_step, cost=time.time() - started)
             )
             self.announce(f"{'simple':9} {score:.4f}  {design.description}", True)
+        problem.material.release()
         return candidates
 
     def search(self, simple: Sequence[Candidate], *, refit: bool) -> Iterator[Trial]:
@@ -72,10 +81,15 @@ class Stages:
         longest = max(_TRIAL_SHARE * options.seconds, _TRIAL_SECONDS)
         # One fold's score says too little of all four. A cell's settings may keep it at chance for long.
         prune = len(self.problem.folds) == 1 and space.name == GnnSpace.name
-        budget = Budget(self.deadline - reserve, options.trials or math.inf, longest, reserve, prune=prune)
-        if options.config:
-            budget = Budget(budget.deadline, slack=reserve, retry=True)
-        given, strategy = list(self._as_trials(simple)), options.proposer(self._means(budget))
+        budget = Budget(deadline=self.deadline - reserve, slack=reserve, retry=bool(options.config))
+        if not options.config:
+            limits = {"trials": options.trials, "patience": options.patience, "goal": options.stop_at}
+            given_limits: dict[str, Any] = {name: limit for name, limit in limits.items() if limit}
+            budget = replace(budget, seconds_per_trial=longest, prune=prune, **given_limits)
+        given, strategy = (
+            list(self._as_trials(simple)),
+            options.proposer(self.problem.metric.name, self._means(budget)),
+        )
         for news in search(
             space, self.sources, strategy, self.executor, self.journal, budget, options.seed, given
         ):
@@ -98,7 +112,9 @@ class Stages:
             members = tuple(found[design.identity] for design in options.config.designs)
             return Ensemble(members, options.config.shares).with_spare(simple)
 
-        order = options.proposer().choose(space, self.sources, [*self._as_trials(simple), *journal.trials])
+        order = options.proposer(self.problem.metric.name).choose(
+            space, self.sources, [*self._as_trials(simple), *journal.trials]
+        )
         candidates = [found[t.proposal.identity] for t in order if t.proposal.identity in found]
         # Simple models outside the space compete too, unless the user asked for that space.
         if not (options.space and candidates):
@@ -134,8 +150,8 @@ class Stages:
         timed, estimated = math.isfinite(self.options.seconds), self.options.searched.name == GnnSpace.name
         return Means(
             thrifty=True,
-            seconds=budget.seconds_now if timed and not self.options.trials else None,
-            memory=partial(memory_share, self.problem) if estimated else None,
+            seconds=budget.seconds_now if timed and (self.options.llm or not self.options.trials) else None,
+            memory=partial(memory_share, self.problem, workers=self.workers) if estimated else None,
         )
 
     def _candidate(self, trial: Trial) -> Candidate:
@@ -154,9 +170,10 @@ class Stages:
         )
         return Applied.of(arrays) if arrays else None
 
-    def _refit_in_worker(self, member: Candidate, labels: np.ndarray, deadline: float) -> Arrays:
-        if not self.executor.idle or time.time() > deadline:
-            return {}
+    def _refit_in_worker(self, member: Candidate, labels: np.ndarray, deadline: float) -> tuple[Arrays, bool]:
+        """Its arrays, if any, and whether it ran to its end."""
+        if time.time() > deadline or not self.executor.idle:
+            return {}, False
         job = Refit(
             config=member.design.config,
             settings=member.design.settings,
@@ -168,9 +185,10 @@ class Stages:
             steps=member.best_step,
         )
         self.executor.submit(0, job)
-        while not isinstance(outcome := self.executor.wait()[1], Outcome):
-            pass
-        return outcome.arrays
+        ticket, outcome = self.executor.wait()
+        while ticket or not isinstance(outcome, Outcome):
+            ticket, outcome = self.executor.wait()
+        return outcome.arrays, bool(outcome.arrays) and time.time() < deadline
 
 
 def _line(news: Running | Trial, design: str) -> str:
@@ -180,5 +198,6 @@ def _line(news: Running | Trial, design: str) -> str:
     score = "  -   " if news.score is None else f"{news.score:.4f}"
     status = "" if news.status is Status.COMPLETE else f", {news.status}"
     ending = news.error or f"{counted(news.steps or 0, 'step')}{status}"
-    settings = f"; {news.proposal.reason}" if news.proposal.settings else ""
+    advised = news.proposal.fallback or news.proposal.reason.startswith("the model says")
+    settings = f"; {news.proposal.reason}" if news.proposal.settings or advised else ""
     return f"trial {news.number:<3} {score}  {design}  ({news.cost:.1f} s, {ending}{settings})"

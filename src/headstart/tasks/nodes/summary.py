@@ -1,6 +1,7 @@
 """The sections of `summary.json`. `scores` is the only place where a test label meets a prediction."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -8,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from headstart.files.names import listed
-from headstart.knowledge.graph import KnowledgeGraph
-from headstart.knowledge.records import Dataset, Space, Status
+from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.records import Dataset, Status
 from headstart.knowledge.sources import Sources
-from headstart.tasks.nodes.designs import FEATURES_ONLY, Design
+from headstart.knowledge.space import Space
+from headstart.search.journal import Journal
+from headstart.tasks.nodes.designs import FEATURES_ONLY, STATISTICS, Design
+from headstart.tasks.nodes.drawing import drawing
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import memory_share
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
@@ -19,11 +23,13 @@ from headstart.tasks.nodes.leaks import revealing_columns
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options
 from headstart.tasks.nodes.problem import Problem
-from headstart.tasks.nodes.profile import KBG_STATISTICS
 from headstart.tasks.nodes.spaces.gnn import GnnSpace
 from headstart.tasks.nodes.split import Split
-from headstart.transfer.relevance import neighbours
+from headstart.transfer.relevance import compared
 from headstart.transfer.strategy import Trial, by_score
+
+_LARGE = "The graph is too large to train on whole, so models learnt in batches, from features propagated beforehand."
+_MOST_CONFUSED = 50
 
 
 def scores(
@@ -60,7 +66,12 @@ def scores(
     frequencies = np.bincount(problem.labels[problem.labelled])
     baseline = next(candidate.model for candidate in simple if candidate.design == FEATURES_ONLY)
     return {
-        "test": {**measure(probabilities, threshold), "nodes": len(test), "classes": classes},
+        "test": {
+            **measure(probabilities, threshold),
+            "nodes": len(test),
+            "classes": classes,
+            "confusion": _confusion(graph.classes, truth, predicted),
+        },
         "baselines": {
             "majority": measure(np.broadcast_to(frequencies, (len(test), len(frequencies))), None),
             "features_only": measure(
@@ -70,7 +81,14 @@ def scores(
     }
 
 
-def dataset(graph: Graph, record: Dataset) -> dict[str, Any]:
+def _confusion(names: Sequence[str], truth: np.ndarray, predicted: np.ndarray) -> list[list[int]] | None:
+    """A row for each true class, and a column for each predicted one."""
+    if (count := len(names)) > _MOST_CONFUSED:
+        return None
+    return np.bincount(truth * count + predicted, minlength=count**2).reshape(count, count).tolist()
+
+
+def dataset(graph: Graph, record: Dataset, options: Options) -> dict[str, Any]:
     return {
         "name": graph.name,
         "family": record.family,
@@ -80,7 +98,10 @@ def dataset(graph: Graph, record: Dataset) -> dict[str, Any]:
         "classes": len(graph.classes),
         "labelled": int(np.count_nonzero(graph.labels != UNLABELLED)),
         "counts": dict(graph.reading.counts),
-        "notes": list(graph.reading.notes),
+        "notes": [
+            *graph.reading.notes,
+            *[_LARGE] * (options.large and not (options.space or options.config)),
+        ],
         "profile": dict(record.profile),
     }
 
@@ -93,6 +114,7 @@ def winner(ensemble: Ensemble, model: Model, validation: float) -> dict[str, Any
             "validation": m.score,
             "refitted": m.refitted,
             **m.design.summary(),
+            "drawing": drawing(m.design),
         }
         for m, share in zip(ensemble.members, ensemble.shares, strict=True)
     ]
@@ -119,25 +141,43 @@ def trial(space: Space, done: Trial) -> dict[str, Any]:
 
 
 def knowledge(
-    known: KnowledgeGraph, record: Dataset, sources: Sources, excluded: Iterable[str], history: int
+    known: Knowledge, record: Dataset, sources: Sources, excluded: Iterable[str], journal: Journal
 ) -> dict[str, Any]:
     match = known.recognise(record.invariants)
     return {
         "packs": {pack.name: pack.version for pack in known.packs},
-        "history": history,
+        "history": journal.history,
+        "run": journal.run,
         "known_as": match and match.name,
         "excluded": sorted(excluded),
-        "similar": [asdict(neighbour) for neighbour in neighbours(sources, KBG_STATISTICS)[:10]],
+        "similar": compared(sources, STATISTICS),
     }
 
 
-def input_warnings(graph: Graph, problem: Problem, options: Options, known: KnowledgeGraph) -> Iterator[str]:
+def advice(options: Options, trials: Sequence[Trial]) -> dict[str, Any] | None:
+    """How the language model did, if there was one."""
+    if not options.llm:
+        return None
+    proposals = [done.proposal for done in trials]
+    return {
+        "model": options.llm.model,
+        "designs": len(proposals),
+        "fallbacks": sum(proposal.fallback for proposal in proposals),
+        "faults": dict(Counter(fault for proposal in proposals for fault in proposal.faults)),
+    }
+
+
+def input_warnings(graph: Graph, problem: Problem, options: Options, known: Knowledge) -> Iterator[str]:
     for name in revealing_columns(graph, problem):
         yield (
             f"The feature {name!r} gives the label away on its own. If it is not known for the nodes that "
             "you want predicted, the score is too high: leave it out with --ignore."
         )
-    if (share := memory_share(problem, GnnSpace().canonical({}))) >= 1 and not options.config:
+    if (
+        (share := memory_share(problem)) >= 1
+        and options.searched.name == GnnSpace.name
+        and not options.config
+    ):
         yield f"A plain GCN would need {share:.1f} times this machine's memory. Such designs were not tried."
     for name in options.exclude:
         if not known.families(name):

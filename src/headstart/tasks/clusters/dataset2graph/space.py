@@ -1,13 +1,12 @@
 """The paper's three algorithms and their grids."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from headstart.errors import InputError
 from headstart.knowledge.records import Config
+from headstart.knowledge.space import Space
 
 ALGORITHMS = "k-means", "agglomerative", "dbscan"
 """In the order in which ties are broken."""
@@ -22,31 +21,14 @@ GRID: list[dict[str, Any]] = [
 ]
 
 
-class GridSpace:
-    name = "dataset2graph"
-    version = 1
-
-    def sample(self, rng: np.random.Generator) -> Config:
-        return GRID[rng.integers(len(GRID))]
+@dataclass(frozen=True, eq=False)
+class GridSpace(Space):
+    name: str = "dataset2graph"
 
     def canonical(self, config: Config) -> Config:
         if config not in GRID:
             raise InputError(f"{dict(config)} is not in the grids of {self.name}.")
         return GRID[GRID.index(dict(config))]
-
-    def encode(self, configs: Sequence[Config]) -> np.ndarray:
-        """The algorithm and the linkage, one-hot, and each number as a share of its greatest value."""
-        rows = [
-            [
-                *(name in config.values() for name in (*ALGORITHMS, *LINKAGES)),
-                *(
-                    float(config.get(name) or 0) / most
-                    for name, most in (("k", 20), ("min_samples", 20), ("eps", 1))
-                ),
-            ]
-            for config in configs
-        ]
-        return np.array(rows, dtype=float).reshape(len(configs), 10)
 
     def describe(self, config: Config) -> str:
         return ", ".join(

@@ -11,6 +11,7 @@ from headstart.files.run import part
 from headstart.nn.propagation import Propagation
 from headstart.search.jobs import shares
 from headstart.tasks.nodes.material import Material
+from headstart.tasks.nodes.models.basis import reduced, reduction
 from headstart.tasks.nodes.models.label_propagation import hints, known_labels, training_hints
 from headstart.tasks.nodes.models.learner import Effort, Sitting, Trained, Weights
 from headstart.tasks.nodes.problem import Problem
@@ -38,7 +39,7 @@ class Boosted:
     balanced: bool
 
     def train(self, problem: Problem, sitting: Sitting) -> Trained:
-        weights = dict(problem.material.keep("basis", lambda: _basis(problem.material)))
+        weights = dict(reduction(problem.material, _WIDEST, _DIRECTIONS))
         validation: list[np.ndarray] = []
         effort = Effort()
         for (train, held_out), deadline in shares(problem.folds, sitting.deadline):
@@ -68,7 +69,7 @@ class Boosted:
         return self._table(weights, problem.material, *given)
 
     def _table(self, weights: Weights, material: Material, *extra: np.ndarray) -> np.ndarray:
-        x = material.features @ weights["basis"] if "basis" in weights else material.features
+        x = reduced(weights, material)
         blocks = [x.toarray() if isinstance(x, sparse.csr_array) else x]
         step = material.matrix(Propagation.MEAN)
         for _ in range(self.hops):
@@ -121,17 +122,6 @@ class Boosted:
             if timed_out or step - best >= _PATIENCE:
                 break
         return forest, Effort(step, best, timed_out)
-
-
-def _basis(material: Material) -> Weights:
-    """(d, r) leading right singular vectors, by subspace iteration (Halko et al. 2011), if d is large."""
-    x = material.features
-    if x.shape[1] <= _WIDEST:
-        return {}
-    basis = np.random.default_rng(0).standard_normal((x.shape[1], _DIRECTIONS), dtype=np.float32)
-    for _ in range(4):
-        basis = np.linalg.svd(x.T @ (x @ basis), full_matrices=False).U
-    return {"basis": basis}
 
 
 def _pack(forest: lightgbm.Booster, rounds: int) -> np.ndarray:

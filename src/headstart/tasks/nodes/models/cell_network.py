@@ -11,7 +11,7 @@ from headstart.nn.field import EVERYWHERE, Field
 from headstart.nn.layers import Arma, Attention, Convolution, Linear, Own
 from headstart.nn.propagation import Propagation
 from headstart.nn.sparse import Sparse
-from headstart.tasks.nodes.spaces.cells import Cell, Settings
+from headstart.tasks.nodes.spaces.cells import Cell, CellSettings
 
 HEADS = 4
 
@@ -33,7 +33,7 @@ class CellNetwork(nn.Module):
     features, and then its operation. A node owns its batch norm even if it skips it, as in the benchmark.
     """
 
-    def __init__(self, cell: Cell, settings: Settings, features: int, classes: int) -> None:
+    def __init__(self, cell: Cell, settings: CellSettings, features: int, classes: int) -> None:
         super().__init__()
         self.cell, self.dropout, width = cell, settings.dropout, settings.width
         self.pre = Linear(features, width) if settings.pre_layer else None

@@ -13,8 +13,6 @@ from headstart.tasks.nodes.problem import Problem
 PRIOR_WEIGHT = 1e-9
 """Just enough of the class frequencies for nodes that no label reaches."""
 
-_CROSS_FITS = 10
-
 
 @dataclass(frozen=True)
 class LabelPropagation:
@@ -69,21 +67,23 @@ def hints(weights: Weights, material: Material) -> np.ndarray:
     return np.hstack([block - block.mean(axis=1, keepdims=True) for block in blocks], dtype=np.float32)
 
 
-def training_hints(weights: Weights, material: Material) -> np.ndarray:
-    """`hints` in which no node sees its own label: each tenth of the known nodes is hidden from itself.
+def training_hints(weights: Weights, material: Material, parts: int = 10) -> np.ndarray:
+    """`hints` in which no node sees its own label: each of some `parts` of the known nodes is hidden from itself.
 
     A label comes back to its node after two hops, and a model that learnt from that would fail on
-    every node without one. This takes eleven propagations, so it is kept for later trials.
+    every node without one. Each part takes a propagation, so the result is kept for later trials.
     """
-    return material.keep(("hints", weights["labels"].tobytes()), lambda: _cross_fitted(weights, material))
+    return material.keep(
+        ("hints", parts, weights["labels"].tobytes()), lambda: _cross_fitted(weights, material, parts)
+    )
 
 
-def _cross_fitted(weights: Weights, material: Material) -> np.ndarray:
+def _cross_fitted(weights: Weights, material: Material, parts: int) -> np.ndarray:
     known, result = np.flatnonzero(weights["labels"] != UNLABELLED), hints(weights, material)
     # Dealt class by class, so that what is hidden says nothing about a node's class.
     known = known[np.argsort(weights["labels"][known], kind="stable")]
-    for start in range(min(_CROSS_FITS, len(known))):
-        hidden, labels = known[start::_CROSS_FITS], weights["labels"].copy()
+    for start in range(min(parts, len(known))):
+        hidden, labels = known[start::parts], weights["labels"].copy()
         labels[hidden] = UNLABELLED
         result[hidden] = hints({**weights, "labels": labels}, material)[hidden]
     return result

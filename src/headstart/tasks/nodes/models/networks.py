@@ -24,11 +24,12 @@ from headstart.tasks.nodes.models.cell_network import CellNetwork
 from headstart.tasks.nodes.models.gnn_network import GnnNetwork
 from headstart.tasks.nodes.models.label_propagation import hints, known_labels, training_hints
 from headstart.tasks.nodes.models.learner import Effort, Sitting, Trained, Weights
+from headstart.tasks.nodes.models.sage_network import SageNetwork
 from headstart.tasks.nodes.problem import Problem
-from headstart.tasks.nodes.spaces.cells import Cell, Settings
+from headstart.tasks.nodes.spaces.cells import Cell, CellSettings
+from headstart.tasks.nodes.spaces.graphsage import Schedule
 from headstart.tasks.nodes.split import Fold
 
-PATIENCE = 50
 HINT_GAIN = 4.0
 """Hints are shares, and must move logits by several units before the features have been learnt by heart."""
 
@@ -63,6 +64,7 @@ class Networks:
     weight_decay: float
     optimizer: str = "adam"
     epochs: int = 1000
+    patience: int = 50
     structure: bool = False
     adjacency: bool = False
     labels: bool = False
@@ -70,10 +72,17 @@ class Networks:
     directed: bool = False
 
     @classmethod
-    def of_cell(cls, config: Config, settings: Settings) -> Self:
+    def of_cell(cls, config: Config, settings: CellSettings) -> Self:
         names = "learning_rate", "weight_decay", "optimizer", "epochs"
         build = partial(CellNetwork, Cell.of(config), settings)
         return cls(build=build, **{name: getattr(settings, name) for name in names})
+
+    @classmethod
+    def of_sage(cls, config: Config, schedule: Schedule) -> Self:
+        options: dict[str, Any] = {
+            name: config[name] for name in ("learning_rate", "weight_decay", "optimizer")
+        }
+        return cls(build=partial(SageNetwork, config), **options, **vars(schedule))
 
     @classmethod
     def of_gnn(cls, config: Config) -> Self:
@@ -167,11 +176,11 @@ class Networks:
             training = train_with_early_stopping(
                 member,
                 Optimizer(member.parameters(), self.optimizer, self.learning_rate, self.weight_decay),
-                train,
+                partial(iter, [train]),
                 validation,
                 score=partial(problem.metric.validate, problem.labels[fold[1]]),
                 epochs=epochs,
-                patience=PATIENCE,
+                patience=self.patience,
                 deadline=deadline,
                 report=sitting.report,
             )

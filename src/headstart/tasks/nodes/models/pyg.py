@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
+from torch_geometric import nn as layers
+from torch_geometric.data import Data
 
 from headstart.errors import InputError
 from headstart.tasks.nodes.material import Material
@@ -19,12 +21,7 @@ from headstart.tasks.nodes.models.label_propagation import PRIOR_WEIGHT, LabelPr
 from headstart.tasks.nodes.models.learner import Learner, Weights
 from headstart.tasks.nodes.models.logistic import Logistic
 from headstart.tasks.nodes.models.networks import HINT_GAIN, Member, Networks
-
-try:
-    from torch_geometric import nn as layers
-    from torch_geometric.data import Data
-except ModuleNotFoundError as error:
-    raise InputError("Exporting to PyG needs PyG: pip install torch-geometric") from error
+from headstart.tasks.nodes.models.sage_network import SageNetwork
 
 _EDGES = "edge_index, edge_weight"
 _WEIGHTED, _UNWEIGHTED = "{}, " + _EDGES, "{}, edge_index"
@@ -61,6 +58,7 @@ EQUIVALENTS = {
     "gin": Equivalent(_gin, _UNWEIGHTED, {"weight": "nn.weight", "bias": "nn.bias"}),
     "cheb": Equivalent(partial(layers.ChebConv, K=2), _WEIGHTED, _CHEB),
     "sage": Equivalent(layers.SAGEConv, _UNWEIGHTED, _SAGE),
+    "max": Equivalent(partial(layers.SAGEConv, aggr="max"), _UNWEIGHTED, _SAGE),
     "arma": Equivalent(layers.ARMAConv, _WEIGHTED, _ARMA),
     "graph": Equivalent(layers.GraphConv, _WEIGHTED, _GRAPH),
     "fc": Equivalent(nn.Linear, "{}", {}),
@@ -77,8 +75,8 @@ def best_member(learners: Sequence[Learner], shares: Sequence[float]) -> int:
         if found := [position for position, learner in enumerate(learners) if isinstance(learner, kinds)]:
             return max(found, key=shares.__getitem__)
     raise InputError(
-        "This model is a forest, which PyG has no layers for. Pass a network from the summary's trials as "
-        "--config, or fit with --space nas-bench-graph."
+        "This model is a forest, or works on precomputed features, which PyG has no layers for. Pass a "
+        "network as --config, or fit with --space nas-bench-graph."
     )
 
 
@@ -117,6 +115,8 @@ def convert(operation: str, layer: nn.Module) -> nn.Module:
 
 
 def from_network(network: nn.Module) -> nn.Module:
+    if isinstance(network, SageNetwork):
+        return _from_sage(network)
     assert isinstance(network, CellNetwork | GnnNetwork)
     return _from_cell(network) if isinstance(network, CellNetwork) else _from_gnn(network)
 
@@ -183,6 +183,16 @@ def _from_gnn(network: GnnNetwork) -> nn.Module:
     steps.append((convert("fc", network.head), "x -> x"))
     if "restart" in config:
         steps.append((layers.APPNP(PAGERANK_STEPS, config["restart"]), _PROPAGATE))
+    return _sequence(steps)
+
+
+def _from_sage(network: SageNetwork) -> nn.Module:
+    steps: list[_Step] = []
+    for position, layer in enumerate(network.layers):
+        between = nn.Sequential(deepcopy(network.prelu) or nn.ReLU(), nn.Dropout(network.config["dropout"]))
+        steps += [(between, "x -> x")] * bool(position)
+        kind = "max" if network.config["aggregation"] == "max" else "sage"
+        steps.append((convert(kind, layer), "x, edge_index -> x"))
     return _sequence(steps)
 
 

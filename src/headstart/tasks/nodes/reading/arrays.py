@@ -13,12 +13,14 @@ from scipy import sparse
 from headstart.errors import InputError
 from headstart.files.content import check_file, check_unpacked_size
 from headstart.files.names import listed
+from headstart.machine import check_memory
 from headstart.tasks.nodes.graph import Matrix, Part
 from headstart.tasks.nodes.reading.labels import label_cells
 from headstart.tasks.nodes.reading.listing import Listing, numbered
 from headstart.tasks.nodes.reading.matrices import as_matrix
 
 MOST_NODES = 100_000_000
+_BYTES_PER_NODE = 600
 MASK_NAMES = {
     Part.TRAIN: ("train_mask", "train_masks"),
     Part.VALIDATION: ("val_mask", "val_masks", "valid_mask", "validation_mask"),
@@ -126,6 +128,9 @@ def _listing(origin: str, get: Lookup, edges: Any, weights: Any, features: Any, 
     count = next(iter(known.values()), last + 1)
     if count > MOST_NODES:
         raise InputError(f"{origin} has {count:,} nodes; the limit is {MOST_NODES:,}. Number them from 0.")
+    check_memory(
+        f"{origin}, with {count:,} nodes,", _BYTES_PER_NODE * count, "Number the nodes from 0, without gaps."
+    )
     if last >= count:
         raise InputError(f"{origin}: an edge names node {last:,} of {count:,}. Number the nodes from 0.")
 

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.parsers import expat
@@ -14,9 +15,12 @@ from headstart.errors import InputError
 from headstart.files.content import read_bytes, suffix_of, to_utf8
 from headstart.files.formats import table_of
 from headstart.files.table import Table
+from headstart.machine import check_memory
 from headstart.tasks.nodes.reading.listing import Listing, Log
 from headstart.tasks.nodes.reading.node_tables import unique_ids
 
+_BYTES_PER_BYTE = 30
+MOST_NESTING = 100
 # NetworkX's parsers let all of these out on a malformed file.
 _MALFORMED = (
     *(nx.NetworkXException, expat.ExpatError, SyntaxError, RecursionError),
@@ -26,11 +30,12 @@ _MALFORMED = (
 
 def from_network_file(path: Path, id: str | None, label: str | None, log: Log) -> Listing:
     data, suffix = read_bytes(path), suffix_of(path)
+    check_memory(f"Parsing {path}", _BYTES_PER_BYTE * len(data), "Export it as tables of edges and nodes.")
     try:
         if suffix == ".gml":
             network = _parse_gml(to_utf8(data, str(path))[0].decode())
         else:
-            _refuse_entities(data, path)
+            _check_xml(data, path)
             network = (nx.read_gexf if suffix == ".gexf" else nx.read_graphml)(io.BytesIO(data))
     except InputError:
         raise
@@ -97,8 +102,16 @@ def _parse_gml(text: str) -> nx.Graph:
     return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None)
 
 
-def _refuse_entities(data: bytes, path: Path) -> None:
-    """Entities can expand without bound or read other files, and no graph needs them."""
+def _check_xml(data: bytes, path: Path) -> None:
+    """Entities can expand without bound or read other files, and no graph needs them, or deep nesting."""
+    depth = 0
+
+    def nest(step: int, *_: Any) -> None:
+        nonlocal depth
+        if (depth := depth + step) > MOST_NESTING:
+            raise InputError(
+                f"{path}, line {parser.CurrentLineNumber}: elements nest over {MOST_NESTING} deep. Flatten it."
+            )
 
     def refuse(name: str, *_: Any) -> None:
         raise InputError(
@@ -108,4 +121,5 @@ def _refuse_entities(data: bytes, path: Path) -> None:
 
     parser = expat.ParserCreate()
     parser.EntityDeclHandler = refuse
+    parser.StartElementHandler, parser.EndElementHandler = partial(nest, 1), partial(nest, -1)
     parser.Parse(data, True)

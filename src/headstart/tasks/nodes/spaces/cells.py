@@ -1,14 +1,17 @@
 """The space of NAS-Bench-Graph (Qin et al. 2022): cells of four operations, wired as a tree."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import Config
+from headstart.knowledge.space import Parameter, Space
+from headstart.tasks.nodes.spaces.settings import Settings
 
 OPERATIONS = ("gat", "gcn", "gin", "cheb", "sage", "arma", "graph", "fc", "skip")
 
@@ -42,26 +45,37 @@ class _Branch(NamedTuple):
 _SKIP = _Branch("skip")
 
 
-class CellSpace:
+@dataclass(frozen=True, eq=False)
+class CellSpace(Space):
     """The 26,206 distinct cells. A config is `topology` and the operations `op1` to `op4`."""
 
-    name = "nas-bench-graph"
-    version = 1
+    name: str = "nas-bench-graph"
+    parameters: tuple[Parameter, ...] = (
+        Parameter("topology", Choice(TOPOLOGIES)),
+        *(Parameter(slot, Choice(OPERATIONS)) for slot in _SLOTS),
+    )
+    guide: str = (
+        "A graph neural network of four layers, op1 to op4. Digit i of the topology is the layer that layer i "
+        "reads, where 0 is the input. fc is a linear layer, graph is k-GNN, and skip changes nothing."
+    )
 
     def sample(self, rng: np.random.Generator) -> Config:
         operations = rng.choice(OPERATIONS, 4).tolist()
         if set(operations) == {"skip"}:
             return self.sample(rng)
-        return self.canonical(config_of(str(rng.choice(TOPOLOGIES)), operations))
+        return self.simplest(config_of(str(rng.choice(TOPOLOGIES)), operations))
 
     def canonical(self, config: Config) -> Config:
+        if set(config) != {"topology", *_SLOTS}:
+            raise InputError(f"A config of {self.name} has exactly the keys topology, {', '.join(_SLOTS)}.")
+        return super().canonical(config)
+
+    def adopt(self, config: Config) -> Config:
+        """Results are stored in their canonical spelling, which takes long to work out again."""
+        return config
+
+    def simplest(self, config: Config) -> Config:
         """The benchmark's spelling: idle skips come first, and interchangeable nodes are in order."""
-        choices = {"topology": TOPOLOGIES} | dict.fromkeys(_SLOTS, OPERATIONS)
-        if set(config) != set(choices):
-            raise InputError(f"A config of {self.name} has exactly the keys {', '.join(choices)}.")
-        for name, allowed in choices.items():
-            if config[name] not in allowed:
-                raise InputError(f"{name} is {config[name]!r}, and must be one of {', '.join(allowed)}.")
         branches = _branches(Cell.of(config))
         if not branches:
             raise InputError("A cell needs at least one operation that is not skip.")
@@ -95,6 +109,16 @@ class CellSpace:
     def describe(self, config: Config) -> str:
         """Such as `gcn -> [gat, skip]`: arrows chain operations, and brackets set them side by side."""
         return _draw(_branches(Cell.of(config)))
+
+
+def steps_of(config: Config) -> list:
+    """The cell as a chain whose links are operations, or lists of chains that run side by side."""
+
+    def chain(branches: Sequence[_Branch]) -> list:
+        chains = [[branch.operation, *chain(branch.children)] for branch in branches]
+        return [chains] if len(chains) > 1 else next(iter(chains), [])
+
+    return chain(_branches(Cell.of(config)))
 
 
 def config_of(topology: str, operations: Sequence[str]) -> Config:
@@ -137,7 +161,7 @@ def _draw(branches: Sequence[_Branch]) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class CellSettings(Settings):
     """How a cell is wrapped and trained. The benchmark fixes these for each of its datasets."""
 
     pre_layer: bool = False
@@ -149,30 +173,14 @@ class Settings:
     weight_decay: float = 5e-4
     epochs: int = 500
 
-    @classmethod
-    def of(cls, settings: Config) -> Self:
-        """Checked settings. Those that are not given take the defaults."""
-        defaults: dict[str, Any] = {field.name: field.default for field in fields(cls)}
-        for name, value in settings.items():
-            if name not in defaults:
-                raise InputError(f"There is no setting {name!r}. There are {', '.join(defaults)}.")
-            kind = type(defaults[name])
-            if type(value) not in ((int, float) if kind is float else (kind,)):
-                raise InputError(f"The setting {name} is {value!r}, and must be like {defaults[name]!r}.")
-        defaults.update(settings)
-        return cls(**defaults)
-
-    def __post_init__(self) -> None:
-        rules = {
+    def rules(self) -> dict[str, bool]:
+        return {
             "width must be a positive multiple of 4": self.width > 0 and self.width % 4 == 0,
             "dropout must be at least 0 and below 1": 0 <= self.dropout < 1,
             "optimizer must be adam or sgd": self.optimizer in ("adam", "sgd"),
             "learning_rate and epochs must be positive": self.learning_rate > 0 and self.epochs > 0,
             "weight_decay must not be negative": self.weight_decay >= 0,
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise InputError(f"In the training settings, {rule}.")
 
     def __str__(self) -> str:
         extras = [

@@ -1,0 +1,52 @@
+"""Where a store is: a SQLite file, or a PostgreSQL database."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+from headstart.errors import InputError
+from headstart.extras import require
+
+
+@dataclass(frozen=True)
+class Address:
+    """A `path` or a `url`. Its text never has the password."""
+
+    path: Path | None = None
+    url: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, store: str | os.PathLike[str] | None) -> Self | None:
+        """None for "none"."""
+        if store is None:
+            return cls((_home() or platformdirs.user_data_path("headstart", False)) / "store.sqlite")
+        scheme, is_url, rest = str(store).partition("://")
+        if not is_url:
+            return None if scheme.casefold() == "none" else cls(Path(store).expanduser())
+        if scheme.casefold().partition("+")[0] not in ("postgresql", "postgres"):
+            raise InputError("--store takes the path of a SQLite file, a postgresql:// URL, or none.")
+        if rest.count("@") > 1:
+            raise InputError("The store's URL has a second @. Within a password, write it as %40.")
+        require("psycopg", "postgres", "A PostgreSQL store")
+        return cls(url=f"postgresql+psycopg://{rest}")
+
+    def __str__(self) -> str:
+        return without_secrets(self.url.replace("+psycopg", "", 1)) if self.url else str(self.path)
+
+
+def without_secrets(url: str) -> str:
+    """A URL without its user, password and query."""
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+
+
+def cache_folder() -> Path:
+    """For what can be derived again at any time."""
+    return home / "cache" if (home := _home()) else platformdirs.user_cache_path("headstart", False)
+
+
+def _home() -> Path | None:
+    return Path(home).expanduser() if (home := os.environ.get("HEADSTART_HOME")) else None

@@ -1,0 +1,354 @@
+"""The library as tools for an agent, over the Model Context Protocol. It confines paths and bounds answers."""
+
+import json
+import os
+import threading
+import time as clock
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import accumulate, count
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from anyio import from_thread
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel, ConfigDict, Field
+
+import headstart
+from headstart.errors import InputError
+from headstart.knowledge import cypher as queries
+from headstart.knowledge.domains import Value
+from headstart.report.runs import trait_text
+from headstart.tasks.importing import Change
+from headstart.tasks.knowledge_graph import KnowledgeGraph, Scored
+from headstart.tasks.retrieval import Recommendation
+from headstart.transfer.relevance import Neighbour
+
+_MOST_ITEMS, _MOST_TEXT, _MOST_ROWS_TEXT = 20, 500, 50_000
+_REPORT_SECONDS = 0.5
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+
+Top = Annotated[int, Field(ge=1, le=_MOST_ITEMS)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Data = Annotated[str, Field(description="A graph, a table or a folder of images, under the root folder.")]
+Configuration = Annotated[dict[Name, Value], Field(min_length=1, max_length=100)]
+
+
+class Reading(BaseModel):
+    """How to read a graph. Give only what is ambiguous."""
+
+    model_config = ConfigDict(extra="forbid")
+    nodes: str | None = Field(None, description="A file with a row for each node.")
+    labels: str | None = Field(None, description="A file of node ids and their labels.")
+    label: str | None = Field(None, description="The column to predict.")
+    id: str | None = None
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    ignore: list[str] | None = None
+    unlabelled_as: str | None = None
+    split: str | None = Field(None, description="A column, or a file, that says train, validation or test.")
+
+
+@dataclass
+class Profiled:
+    profile: dict[str, float]
+    notes: list[str]
+
+
+@dataclass
+class Suggestion:
+    """`design` can be passed to `fit`. `merit` is its relevance, or a clustering algorithm's mean index."""
+
+    description: str
+    merit: float
+    design: dict[str, Any] | None
+
+
+@dataclass
+class Suggested:
+    designs: list[Suggestion]
+    similar: list[Neighbour]
+    notes: list[str]
+
+
+@dataclass
+class Fitted:
+    metric: str
+    score: float | None
+    interval: list[float] | None
+    baselines: dict[str, float | None]
+    model: list[str]
+    trials: int
+    warnings: list[str]
+    folder: str
+
+
+@dataclass
+class Cluster:
+    rows: int
+    traits: list[str]
+
+
+@dataclass
+class Clustered:
+    method: str
+    count: int
+    largest: list[Cluster]
+    stability: float | None
+    warnings: list[str]
+    folder: str
+
+
+class Tools:
+    """Paths are relative to `root`, which must be the working folder, and never lead out of it."""
+
+    def __init__(self, root: Path, store: str | None) -> None:
+        self._root, self._store = root.resolve(), store
+        self._noting = threading.Lock()
+
+    def profile(self, data: Data, reading: Reading | None = None, space: str | None = None) -> Profiled:
+        """The numbers by which a graph, a table or a set of images is compared with others."""
+        with self._noted() as notes:
+            numbers = headstart.profile(self._path(data), space=space, **self._options(reading))
+        return Profiled(numbers, notes)
+
+    def recommend(
+        self,
+        data: Data | None = None,
+        reading: Reading | None = None,
+        space: str | None = None,
+        top: Top = 5,
+        exclude: list[str] | None = None,
+    ) -> Suggested:
+        """Designs for a graph or images, or clustering algorithms for a table. Nothing is trained."""
+        with self._noted() as notes:
+            asked: dict[str, Any] = {
+                "space": space,
+                "top": top,
+                "exclude": exclude or (),
+                **self._options(reading),
+            }
+            found = headstart.recommend(data and self._path(data), store=self._store, **asked)
+        if isinstance(found, Recommendation):
+            parts = "space", "config", "settings"
+            designs = [
+                Suggestion(
+                    item.design.description, item.relevance, {p: getattr(item.design, p) for p in parts}
+                )
+                for item in found.designs
+            ]
+        else:
+            designs = [Suggestion(each.algorithm, each.score, None) for each in found.algorithms]
+        return Suggested(designs, list(found.similar[:5]), notes)
+
+    def similar_datasets(
+        self,
+        dataset: str,
+        reading: Reading | None = None,
+        space: str | None = None,
+        measure: str | None = None,
+        top: Top = 10,
+    ) -> list[Neighbour]:
+        """The known datasets that are most like a file, or like the known dataset of this name."""
+        with self._noted():
+            given = path if (path := self._path(dataset)).exists() else dataset
+            return self._knowledge().similar_datasets(
+                given, space=space, measure=measure, top=top, **self._options(reading)
+            )
+
+    def best_models(self, dataset: Name, space: str | None = None, top: Top = 5) -> list[Scored]:
+        """The configs with the best validation scores on a known dataset."""
+        with _readable():
+            return self._knowledge().best_models(dataset, space=space, top=top)[:_MOST_ITEMS]
+
+    def similar_models(
+        self,
+        config: Configuration,
+        space: str,
+        by: Literal["design", "performance"] = "design",
+        top: Top = 10,
+    ) -> list[Scored]:
+        """Known configs like this one, by the choices that they share or by their scores across datasets."""
+        with _readable():
+            return self._knowledge().similar_models(config, space=space, by=by, top=top)
+
+    def query(
+        self, context: Context, cypher: str | None = None, limit: Annotated[int, Field(ge=1, le=500)] = 50
+    ) -> queries.Answer:
+        """Answer a Cypher query that only reads the knowledge graph. Without one, show the graph's schema."""
+        with _readable():
+            _reporter(context)("bringing the graph up to date", True)
+            knowledge = self._knowledge()
+            answer = (
+                queries.query(knowledge, cypher, None, limit, 30) if cypher else queries.schema(knowledge)
+            )
+        sizes = accumulate(len(json.dumps(row)) for row in answer.rows)
+        rows = [row for row, size in zip(answer.rows, sizes, strict=True) if size <= _MOST_ROWS_TEXT]
+        return queries.Answer(answer.columns, rows, answer.truncated or len(rows) < len(answer.rows))
+
+    def fit(
+        self,
+        context: Context,
+        graph: Data,
+        out: str,
+        reading: Reading | None = None,
+        time: Seconds = 60,
+        trials: int | None = None,
+        metric: str | None = None,
+        design: dict[str, Any] | None = None,
+    ) -> Fitted:
+        """Train and score a node classifier, and write predictions.csv and report.html into the folder `out`.
+
+        It searches for `time` seconds, or trains the `design` that `recommend` gave.
+        """
+        with _readable():
+            started, folder = clock.time(), self._path(out)
+            model = headstart.NodeClassifier(
+                time=time, trials=trials, metric=metric, config=design, store=self._store
+            )
+            read = headstart.read_graph(self._path(graph), **self._options(reading))
+            summary = model.fit(read, out=folder, progress=_reporter(context), started=started).summary_
+        return Fitted(
+            summary["metric"],
+            summary["test"]["score"],
+            summary["test"]["interval"],
+            {name: baseline["score"] for name, baseline in summary["baselines"].items()},
+            [member["description"] for member in summary["winner"]["members"]],
+            len(summary["trials"]),
+            _bounded([*summary["warnings"], *summary["dataset"]["notes"]]),
+            str(folder.relative_to(self._root)),
+        )
+
+    def cluster(
+        self,
+        context: Context,
+        table: Data,
+        out: str,
+        k: int | None = None,
+        id: str | None = None,
+        ignore: list[str] | None = None,
+        time: Seconds = 60,
+    ) -> Clustered:
+        """Cluster the rows of a table, and write clusters.csv and report.html into the folder `out`."""
+        with _readable():
+            folder = self._path(out)
+            model = headstart.AutoClusterer(k=k, id=id, ignore=ignore or (), time=time, store=self._store)
+            summary = model.fit(self._path(table), out=folder, progress=_reporter(context)).summary_
+        largest = [
+            Cluster(
+                each["rows"], _bounded(["{}: {} (others {})".format(*trait_text(t)) for t in each["traits"]])
+            )
+            for each in summary["clusters"][:_MOST_ITEMS]
+        ]
+        winner, cautions = summary["winner"], _bounded([*summary["warnings"], *summary["dataset"]["notes"]])
+        place = str(folder.relative_to(self._root))
+        return Clustered(
+            winner["description"], winner["clusters"], largest, summary["stability"], cautions, place
+        )
+
+    def record_result(
+        self,
+        space: Name,
+        dataset: Name,
+        config: Configuration,
+        metric: Name,
+        direction: Literal["maximize", "minimize"],
+        score: float,
+    ) -> Change:
+        """Remember a validation score that was measured elsewhere. `space` names the kind of model."""
+        import pandas as pd
+
+        with _readable():
+            if metric in config:
+                raise InputError(f"{metric!r} names both the metric and a parameter. Rename one.")
+            cells = {name: str(value) for name, value in config.items()}
+            frame = pd.DataFrame([{**cells, metric: score, (column := "the dataset's name"): dataset}])
+            layout: dict[str, Any] = {
+                "dataset": column,
+                "metric": metric,
+                "direction": direction,
+                "config": list(config),
+            }
+            return self._knowledge().import_results(frame, space=space, **layout)
+
+    def _knowledge(self) -> KnowledgeGraph:
+        return KnowledgeGraph(self._store)
+
+    def _options(self, reading: Reading | None) -> dict[str, Any]:
+        options = reading.model_dump(exclude_none=True) if reading else {}
+        if "split" in options:
+            self._path(options["split"])
+        return options | {name: self._path(options[name]) for name in ("nodes", "labels") if name in options}
+
+    def _path(self, text: str) -> Path:
+        """Also checked are what stands before a colon, as for a sheet or a split, and the links in a folder."""
+        stems = [text[:end] for end, character in enumerate(text) if character == ":"]
+        try:
+            path = (self._root / text).resolve()
+            inside = path.is_relative_to(self._root) and path.is_dir()
+            links = (entry for entry in path.rglob("*") if entry.is_symlink()) if inside else ()
+            places = [path, *(entry.resolve() for entry in (*links, *(self._root / stem for stem in stems)))]
+        except (OSError, ValueError, RuntimeError) as error:
+            raise InputError(f"{text!r} is not a usable path: {error}.") from None
+        if not all(place.is_relative_to(self._root) for place in places):
+            raise InputError(f"{text} leads outside {self._root}, the only folder that these tools may use.")
+        return path
+
+    @contextmanager
+    def _noted(self) -> Iterator[list[str]]:
+        """The library's warnings stand in the list afterwards. Only one thread at a time can catch them."""
+        notes: list[str] = []
+        with self._noting, _readable(), warnings.catch_warnings(record=True, action="always") as caught:
+            yield notes
+        notes += _bounded(
+            [str(warning.message) for warning in caught or () if warning.category is UserWarning]
+        )
+
+
+def serve(root: Path, store: str | None) -> None:
+    """Answer on standard input and output until the client leaves."""
+    if not root.is_dir():
+        raise InputError(f"--root {root} is not a folder.")
+    if (address := KnowledgeGraph(store).address) and address.path:
+        store = str(address.path.resolve())
+    tools = Tools(root, store)
+    os.chdir(root)
+    server = MCPServer("headstart", instructions=headstart.__doc__, log_level="WARNING")
+    for name in "profile", "recommend", "similar_datasets", "best_models", "similar_models", "query":
+        server.add_tool(getattr(tools, name), annotations=_READS)
+    for name in "fit", "cluster", "record_result":
+        server.add_tool(getattr(tools, name), annotations=_WRITES)
+    server.run()
+
+
+@contextmanager
+def _readable() -> Iterator[None]:
+    """Only a `ToolError`'s message reaches the client."""
+    try:
+        yield
+    except InputError as error:
+        raise ToolError(str(error)[: 4 * _MOST_TEXT]) from None
+
+
+def _reporter(context: Context) -> Callable[[str, bool], None]:
+    steps, last = count(1), 0.0
+
+    def report(line: str, finished: bool) -> None:
+        nonlocal last
+        if finished or clock.time() - last > _REPORT_SECONDS:
+            last = clock.time()
+            from_thread.run(context.report_progress, next(steps), None, line[:_MOST_TEXT])
+
+    return report
+
+
+def _bounded(texts: list[str]) -> list[str]:
+    return [text[:_MOST_TEXT] for text in texts[:_MOST_ITEMS]]

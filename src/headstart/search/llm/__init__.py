@@ -1,0 +1,1 @@
+"""Design by a language model (KBG, section 7.6 and appendix A.8)."""

@@ -1,0 +1,108 @@
+"""NATS-Bench's own files: a bz2 pickle for each cell. No code in them is ever run."""
+
+import bz2
+import io
+import pickle
+import struct
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from headstart.errors import InputError
+from headstart.files.content import check_file
+from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.pack import Batch, table_of
+from headstart.knowledge.records import Dataset, Result
+from headstart.knowledge.space import Space
+
+_MOST_BYTES = 16 << 20
+# The benchmark validates one dataset in separate runs on half of its training set, under a longer name.
+_FOR_VALIDATION = "-valid"
+_NUMBERS = {"f8": "<d", "f4": "<f", "i8": "<q", "i4": "<i"}
+
+
+class _NumberType:
+    """Stands in for `numpy.dtype`, whose own unpickling can describe arrays of objects."""
+
+    def __init__(self, code: str, *flags: Any) -> None:
+        self.format = _NUMBERS[code]
+
+    def __setstate__(self, state: Any) -> None:
+        pass
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        match module, name:
+            case "collections", "OrderedDict":
+                return OrderedDict
+            case "numpy", "dtype":
+                return lambda *arguments: _NumberType(*arguments)
+            case "numpy.core.multiarray" | "numpy._core.multiarray", "scalar":
+                return lambda kind, data: struct.unpack(kind.format, data)[0]
+        raise pickle.UnpicklingError(f"it asks for {module}.{name}, which is not allowed")
+
+
+def read_native(path: Path, space: Space, knowledge: Knowledge) -> Batch:
+    """A result for each cell, dataset and length of training: the last epoch's accuracy, as a mean over seeds."""
+    if not path.is_dir():
+        check_file(path)
+    if not (files := sorted(path.rglob("[0-9]*.pickle.pbz2")) if path.is_dir() else [path]):
+        raise InputError(
+            f"{path} is a folder without NATS-Bench's NNNNNN.pickle.pbz2 files. Pass a table's file."
+        )
+    datasets: dict[str, Dataset] = {}
+
+    def results(file: Path) -> list[Result]:
+        try:
+            with bz2.open(file) as unpacked:
+                if len(data := unpacked.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+                    raise ValueError("it is too large; use the archive with `simple` in its name")
+            return [
+                result
+                for epochs, cell in _Unpickler(io.BytesIO(data)).load().items()
+                for result in rows(epochs, cell)
+            ]
+        except Exception as error:  # A damaged pickle can raise anything.
+            raise InputError(
+                f"{file} is not a cell of NATS-Bench's topology space: {error}. Nothing was imported."
+            ) from None
+
+    def rows(epochs: str, cell: dict[str, Any]) -> Iterator[Result]:
+        for name, measures in _measures(cell).items():
+            dataset = datasets.get(name) or datasets.setdefault(name, knowledge.named(name, space.name))
+            means: dict[str, Any] = {what: fmean(values) for what, values in measures.items()}
+            yield Result(
+                dataset=dataset.fingerprint,
+                space=space.name,
+                space_version=space.version,
+                config=space.canonical({"cell": cell["arch_str"]}),
+                settings={"epochs": int(epochs)},
+                metric="accuracy",
+                run=f"{space.name}/{name.casefold()}/{int(epochs)} epochs",
+                number=int(cell["arch_index"]),
+                **means | {"parameters": round(means["parameters"])},
+            )
+
+    # Most of the time goes to bz2, which lets other threads run.
+    with ThreadPoolExecutor(4) as pool:
+        table = table_of(result for each in pool.map(results, files) for result in each)
+    return Batch(list(datasets.values()), table)
+
+
+def _measures(cell: dict[str, Any]) -> dict[str, dict[str, list[float]]]:
+    found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for (name, _), run in cell["all_results"].items():
+        own, last = found[name.removesuffix(_FOR_VALIDATION)], run["epochs"] - 1
+        scores = {
+            part: run["eval_acc1es"].get(f"{part}@{last}") for part in ("x-valid", "x-test", "ori-test")
+        }
+        own["parameters"].append(1e6 * run["params"])
+        if scores["x-valid"] is not None:
+            own["validation"].append(scores["x-valid"])
+        if not name.endswith(_FOR_VALIDATION):
+            own["test"].append(scores["ori-test"] if scores["x-test"] is None else scores["x-test"])
+    return found

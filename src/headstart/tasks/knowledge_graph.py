@@ -1,0 +1,287 @@
+"""The knowledge graph as its users see it: to question, fill, take away and prune."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from headstart.errors import InputError
+from headstart.files.names import counted, listed
+from headstart.files.run import ESCAPED, finished_summary
+from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.records import Config, key
+from headstart.knowledge.sources import Source
+from headstart.tasks import entries
+from headstart.tasks.catalogue import BUILT_IN, Subject, subject
+from headstart.tasks.importing import Change, read_batch
+from headstart.tasks.retrieval import design_of
+from headstart.transfer.measures import Measure, measured, unmeasured
+from headstart.transfer.relevance import Neighbour, nearest, shared_choices, shared_performance
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from headstart.transfer.evaluation import Verdict
+
+_FORMATS = {".parquet": "parquet", ".ttl": "rdf", "": "neo4j"}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A config with its validation score under `metric`, or with its similarity to another."""
+
+    config: Config
+    description: str
+    metric: str
+    value: float
+
+
+class KnowledgeGraph(Knowledge):
+    __doc__ = Knowledge.__doc__
+
+    def similar_datasets(
+        self,
+        dataset: Any,
+        *,
+        space: str | None = None,
+        measure: str | Measure | None = None,
+        top: int = 10,
+        exclude: str | Iterable[str] = (),
+        description: str = "",
+        **reading: Any,
+    ) -> list[Neighbour]:
+        """The datasets with results in `space` that are most like this one, the most similar first.
+
+        Args:
+            dataset: The name of a known dataset, a profile, or any data that `profile` takes, with its options.
+            space: By default the first that has the named dataset, or the one that suits the data.
+            measure: ranks, kbg, l1, l2, pagerank, kendall, overlap, description, or a function.
+        """
+        if isinstance(dataset, str) and not Path(dataset).exists():
+            known, (target, *_) = self._locate(dataset, space)
+            left_out = self.families(exclude)
+            others = known.sources.where(
+                lambda s: s.dataset != target.dataset and s.dataset.family not in left_out
+            )
+        else:
+            profile, space = entries.profile_and_space(dataset, space, reading)
+            known, target = subject(self, space, exclude), unmeasured(profile, description)
+            others = known.sources
+        alike = measured(known.measure(measure), target, others.items) if others else np.empty(0)
+        return [Neighbour.of(*pair) for pair in nearest(others, alike)[:top]]
+
+    def best_models(self, dataset: str, *, space: str | None = None, top: int = 10) -> list[Scored]:
+        """The `top` configs on a known dataset by validation score, for each metric that it was measured by."""
+        known, sources = self._locate(dataset, space)
+        return [
+            _scored(known, source.rows[position], source.metric, source.scores[position])
+            for source in sources
+            for position in np.argsort(-source.gains, kind="stable")[:top]
+        ]
+
+    def similar_models(
+        self, config: Config, *, space: str, by: Literal["design", "performance"] = "design", top: int = 10
+    ) -> list[Scored]:
+        """Known configs like this one: by W, the share of choices in common, or by scores across datasets."""
+        known = subject(self, space)
+        name = key(config := BUILT_IN[space].canonical(config) if space in BUILT_IN else config)
+        row = known.sources.keys.index(name) if name in known.sources.keys else None
+        if by == "design":
+            alike = shared_choices(config, known.sources.configs())
+        elif by != "performance":
+            raise InputError(f"Models are compared by design or by performance, and not by {by!r}.")
+        elif row is None:
+            raise InputError(f"This config has no result in {space}, so it can be compared by design only.")
+        else:
+            alike = shared_performance(known.sources, row)
+        order = [other for other in np.argsort(-alike, kind="stable")[: top + 1] if other != row]
+        return [
+            _scored(known, other, "similarity", alike[other])
+            for other in order[:top]
+            if np.isfinite(alike[other])
+        ]
+
+    def score_measure(
+        self,
+        measure: str | Measure,
+        *,
+        space: str = "gnn",
+        tau: float = 0.98,
+        scores: Literal["validation", "test"] = "validation",
+    ) -> "list[Verdict]":
+        """How well a similarity measure foretells transfer, for each dataset with its family left out."""
+        from headstart.transfer.evaluation import score_measure
+
+        known = subject(self, space, scores=scores)
+        return score_measure(known.measure(measure), known.sources, tau=tau)
+
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        limit: int = 10_000,
+        time: float = 30,
+    ) -> "pd.DataFrame":
+        """The answer to a Cypher query that only reads. It warns if there are more than `limit` rows."""
+        import pandas as pd
+
+        from headstart.knowledge.cypher import query
+
+        answer = query(self, cypher, parameters, limit, time)
+        if answer.truncated:
+            warnings.warn(f"These are the first {limit:,} rows. Raise limit for more.", stacklevel=2)
+        return pd.DataFrame(answer.rows, columns=answer.columns)
+
+    def schema(self) -> "pd.DataFrame":
+        """Each kind of entity and relation that `query` knows, with its count and its properties."""
+        import pandas as pd
+
+        from headstart.knowledge.cypher import schema
+
+        answer = schema(self)
+        return pd.DataFrame(answer.rows, columns=answer.columns)
+
+    def import_results(
+        self,
+        source: Any,
+        *,
+        space: str | None = None,
+        dataset: str | None = None,
+        metric: str | None = None,
+        direction: str | None = None,
+        config: str | Sequence[str] = (),
+        test: str | None = None,
+        cost: str | None = None,
+        profiles: Any = None,
+        studies: str | None = None,
+        dry_run: bool = False,
+    ) -> Change:
+        """Add results to the store, all or none. Those that it has are not added again.
+
+        Args:
+            source: A table, as a file or a data frame; an Optuna storage, its URL, or a study; a file that
+                `export` wrote; or the folder of NATS-Bench. The last two take no options.
+            space: A name for the results of one kind of model.
+            dataset, metric, config: A table's columns. For studies, names in place of their own.
+            direction: maximize or minimize. A study has its own.
+            test, cost: A table's columns of test scores and of seconds.
+            profiles: A table with a row for each dataset: its name, numbers, `description` and `family`.
+            studies: A pattern such as `xgb-*`.
+        """
+        from headstart.knowledge.results_table import with_profiles
+
+        columns = {"dataset": dataset, "metric": metric, "config": config, "test": test, "cost": cost}
+        batch = read_batch(source, self, space=space, direction=direction, studies=studies, **columns)
+        batch = batch if profiles is None else with_profiles(batch, profiles, dataset)
+        added = self.add(batch.datasets, batch.results, keep=not dry_run)
+        change = _change(added, {known.fingerprint: known.name for known in batch.datasets}, dry_run)
+        return replace(change, known=len(batch.results) - change.results, notes=tuple(batch.notes))
+
+    def export(
+        self, out: str | os.PathLike[str], *, format: str | None = None, space: str | Sequence[str] = ()
+    ) -> dict[str, int]:
+        """Write the knowledge, or that of some spaces, and count what was written.
+
+        Args:
+            format: parquet, of the user's own results, for `import_results`; rdf, as Turtle; or neo4j, a folder
+                of bulk CSV. By default it follows `out`: .parquet, .ttl, or no suffix.
+        """
+        from headstart.knowledge import exchange, graph_files, schema
+
+        path, spaces = Path(out), [space] if isinstance(space, str) else list(space)
+        if (
+            format := (format or _FORMATS.get(path.suffix.casefold(), "")).casefold()
+        ) not in _FORMATS.values():
+            raise InputError(
+                "Name a .parquet file, a .ttl file or a folder, or pass --format parquet, rdf or neo4j."
+            )
+        if unknown := set(spaces) - set(self.spaces()):
+            raise InputError(
+                f"--space {min(unknown)} is not known. Choose one of {listed(self.spaces(), 30)}."
+            )
+        if (
+            format != "neo4j"
+            and path.exists()
+            and not (exchange.is_export(path) or graph_files.is_turtle(path))
+        ):
+            raise InputError(f"{path} exists, and is not an earlier export. Choose another --out.")
+        if format == "parquet":
+            return {"results": exchange.write_export(self, path, spaces)}
+        if format == "rdf":
+            return dict(graph_files.write_turtle(schema.view(self, spaces), path))
+        counts, changed = graph_files.write_neo4j(schema.view(self, spaces), path)
+        if changed:
+            warnings.warn(ESCAPED.format(remedy="the other formats have them"), stacklevel=2)
+        return dict(counts)
+
+    def explore(self, out: str | os.PathLike[str], *, space: str | Sequence[str] = ()) -> dict[str, int]:
+        """Write the knowledge as an interactive page, and count the datasets of each space on it."""
+        from headstart.tasks.atlas import write_atlas
+
+        return write_atlas(self, Path(out), [space] if isinstance(space, str) else space)
+
+    def forget(
+        self,
+        dataset: str | None = None,
+        *,
+        run: str | os.PathLike[str] | None = None,
+        space: str | None = None,
+        dry_run: bool = False,
+    ) -> Change:
+        """Delete the user's results that meet all the given conditions. `run` is a run's id or its folder."""
+        if not (dataset or run or space):
+            raise InputError("Name a dataset, a --run or a --space to forget.")
+        names = {known.fingerprint: known.name for known in self.own_datasets()}
+        wanted = (dataset or "").strip().casefold()
+        chosen = [one for one, name in names.items() if wanted in (one, name.casefold())] if dataset else None
+        if run and Path(run).is_dir() and not (run := finished_summary(Path(run))["knowledge"].get("run")):
+            raise InputError("That folder does not name its run. Forget its dataset instead.")
+        if not (removed := self.remove(chosen, space, os.fspath(run) if run else None, keep=not dry_run)):
+            held = listed(sorted(set(names.values()))) or "nothing"
+            raise InputError(
+                f"Your store has no such results. It holds {held}. For the packs, use --exclude."
+            )
+        return _change(removed, names, dry_run)
+
+    def _locate(self, name: str, space: str | None) -> tuple[Subject, list[Source]]:
+        """A space in which a dataset of this name has results, and those, the largest source first."""
+
+        def named(source: Source) -> bool:
+            aliases = source.dataset.attributes.get("aliases", ())
+            spellings = source.dataset.name, *(aliases if len(aliases) == 1 else ())
+            return name.strip().casefold() in map(str.casefold, spellings)
+
+        every = dict.fromkeys(sorted(self.spaces(), key=lambda other: other != entries.DEFAULT_SPACE))
+        if any(name.strip().casefold() in known.names for known in self.datasets()):
+            for each in [space] if space else every:
+                try:
+                    known = subject(self, each)
+                except InputError:
+                    if space:
+                        raise
+                    continue
+                if found := sorted(known.sources.where(named), key=lambda source: -len(source.rows)):
+                    return known, found
+        where = f" in {space}" if space else ""
+        known_names = counted(len({known.name for known in self.datasets()}), "name")
+        raise InputError(
+            f"No file, and no dataset with results{where}, is called {name!r}. datasets() has {known_names}."
+        )
+
+
+def _scored(known: Subject, row: int, metric: str, value: float) -> Scored:
+    config = known.sources.config(row)
+    return Scored(config, design_of(known.space, config, {}).description, metric, float(value))
+
+
+def _change(counts: Mapping[str, int], names: Mapping[str, str], dry_run: bool) -> Change:
+    by_name = Counter[str]()
+    for fingerprint, count in counts.items():
+        by_name[names.get(fingerprint, fingerprint)] += count
+    return Change(by_name.total(), dict(by_name), dry_run=dry_run)
