@@ -188,7 +188,10 @@ def first_picks(table):
     for _, sources, _, test in table.targets():
         prior = Prior(table.space, sources, STATISTICS, 0)
         pooled = np.array(list(prior.candidates))[np.argsort(-prior.expected.scores @ prior.weights)]
-        kbg = [sources.keys[row] for row in rank(sources, similarities(sources, KBG_STATISTICS)).order[:FIRST_PICKS]]
+        kbg = [
+            sources.keys[row]
+            for row in rank(sources, similarities(sources, KBG_STATISTICS)).order[:FIRST_PICKS]
+        ]
         means.append([100 * np.mean([test[name] for name in names[:FIRST_PICKS]]) for names in (pooled, kbg)])
     return np.mean(means, axis=0)
 

@@ -25,7 +25,9 @@ FAMILIES = {
 
 def loss(family, dataset, point):
     size, function = FAMILIES[family]
-    optimum = np.random.default_rng(0).uniform(0.2, 0.8, size) + np.random.default_rng(dataset).normal(0, 0.08, size)
+    optimum = np.random.default_rng(0).uniform(0.2, 0.8, size) + np.random.default_rng(dataset).normal(
+        0, 0.08, size
+    )
     return float(function(np.asarray(point) - optimum))
 
 
@@ -35,7 +37,9 @@ def history(path, family, datasets, each, direction="minimize"):
     table["dataset"] = 100 + np.arange(len(table)) // each
     table["loss"] = [loss(family, int(row[-1]), row[:-1]) for row in table.to_numpy()]
     knowledge = KnowledgeGraph(path)
-    knowledge.import_results(table, space=family, dataset="dataset", metric="loss", direction=direction, config=names)
+    knowledge.import_results(
+        table, space=family, dataset="dataset", metric="loss", direction=direction, config=names
+    )
     return knowledge
 
 
@@ -43,7 +47,9 @@ def tune(family, dataset, sampler, trials=TRIALS):
     study = optuna.create_study(sampler=sampler)
 
     def objective(trial):
-        return loss(family, dataset, [trial.suggest_float(f"x{axis}", 0, 1) for axis in range(FAMILIES[family][0])])
+        return loss(
+            family, dataset, [trial.suggest_float(f"x{axis}", 0, 1) for axis in range(FAMILIES[family][0])]
+        )
 
     study.optimize(objective, n_trials=trials)
     return study
@@ -54,16 +60,23 @@ def main(folder):
     for family in FAMILIES:
         curves = {}
         for side, direction in ("TPE", None), ("right", "minimize"), ("reversed", "maximize"):
-            knowledge = direction and history(folder / f"{family}-{side}", family, DATASETS, TRIALS, direction)
+            knowledge = direction and history(
+                folder / f"{family}-{side}", family, DATASETS, TRIALS, direction
+            )
             for dataset in range(1, DATASETS + 1):
                 sampler = optuna.samplers.TPESampler(seed=dataset)
                 if knowledge:
-                    sampler = TransferSampler(knowledge, space=family, dataset="new", exclude="new", seed=dataset)
+                    sampler = TransferSampler(
+                        knowledge, space=family, dataset="new", exclude="new", seed=dataset
+                    )
                 values = [trial.value for trial in tune(family, dataset, sampler).trials]
                 curves.setdefault(side, []).append(np.log10(np.minimum.accumulate(values)))
             gaps = np.subtract(curves[side], curves["TPE"])[:, -1]
             cells = (f"{np.mean(curves[side], axis=0)[budget - 1]:.2f}" for budget in BUDGETS)
-            print(f"| {family} | {side} | {' | '.join(cells)} | {gaps.mean():+.2f} ± {stats.sem(gaps):.2f} |", flush=True)
+            print(
+                f"| {family} | {side} | {' | '.join(cells)} | {gaps.mean():+.2f} ± {stats.sem(gaps):.2f} |",
+                flush=True,
+            )
     for datasets in 50, 500:
         knowledge = history(folder / f"large-{datasets}", "bowl", datasets, 50_000 // datasets)
         sampler, seconds = TransferSampler(knowledge, space="bowl", dataset="new"), []
@@ -74,8 +87,13 @@ def main(folder):
             seconds.append(time.perf_counter() - started)
             study.tell(trial, loss("bowl", 1, point))
         later = 1000 * np.array(seconds[2:])
-        print(f"50,000 results on {datasets} datasets: {sum(seconds[:2]):.1f} s for the first two proposals,", end=" ")
-        print(f"then a median of {np.median(later[:19]):.0f} ms up to trial 20, and at most {later.max():.0f} ms")
+        print(
+            f"50,000 results on {datasets} datasets: {sum(seconds[:2]):.1f} s for the first two proposals,",
+            end=" ",
+        )
+        print(
+            f"then a median of {np.median(later[:19]):.0f} ms up to trial 20, and at most {later.max():.0f} ms"
+        )
 
 
 if __name__ == "__main__":

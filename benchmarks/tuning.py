@@ -9,6 +9,7 @@ import logging
 import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,13 @@ def mdesign(data):
     families = pd.read_csv(data / "graphs/INDEX.csv", index_col="name")["family"]
     names = table["dataset"].unique()
     about = [{"dataset": n, "family": families[n], **profile(data / f"graphs/{n}.npz")} for n in names]
-    return table, "valid_acc", "maximize", ["neigh", "norm", "agg", "comb", "l_mp", "stage"], pd.DataFrame(about)
+    return (
+        table,
+        "valid_acc",
+        "maximize",
+        ["neigh", "norm", "agg", "comb", "l_mp", "stage"],
+        pd.DataFrame(about),
+    )
 
 
 def graphgym(data):
@@ -76,14 +83,21 @@ class Listed(Space):
         return list(self.configs.values()), self.encode(list(self.configs.values()))
 
     def sample(self, rng):
-        return self._listed[0][rng.integers(len(self.configs))]
+        """In turn, so that a strategy's few hundred draws miss none of a short list."""
+        return next(self._turns)
+
+    @cached_property
+    def _turns(self):
+        return cycle(np.random.default_rng(0).permutation(self._listed[0]))
 
     def adopt(self, config):
         return self.configs.get(key(config))
 
     def canonical(self, config):
         configs, encodings = self._listed
-        return self.adopt(config) or configs[np.square(encodings - self.encode([config])).sum(axis=1).argmin()]
+        return (
+            self.adopt(config) or configs[np.square(encodings - self.encode([config])).sum(axis=1).argmin()]
+        )
 
 
 def zero_shot(space, sources):
@@ -95,12 +109,16 @@ def zero_shot(space, sources):
     configs, evaluations = list(space.configs.values()), {}
     numbers, numbered = pd.DataFrame({"number": range(len(configs))}), {"number": randint(0, len(configs))}
     for source in sources:
-        gains = pd.Series(source.gains, [sources.keys[row] for row in source.rows]).reindex(list(space.configs))
+        gains = pd.Series(source.gains, [sources.keys[row] for row in source.rows]).reindex(
+            list(space.configs)
+        )
         if gains.isna().any():
             known = pd.DataFrame([sources.config(row) for row in source.rows])
             gains = XGBRegressor().fit(known, source.gains).predict(pd.DataFrame(configs))
         values = np.reshape(np.asarray(gains), (-1, 1, 1, 1))
-        evaluations[source.dataset.name] = syne.TransferLearningTaskEvaluations(numbered, numbers, ["gain"], values)
+        evaluations[source.dataset.name] = syne.TransferLearningTaskEvaluations(
+            numbered, numbers, ["gain"], values
+        )
     peer = syne.ZeroShotTransfer(numbered, "gain", evaluations, False, False, random_seed=0)
     return Fixed([Proposal(configs[peer.get_config()["number"]]) for _ in range(TRIALS)])
 
@@ -130,26 +148,41 @@ def measure(name, data, methods):
     for target in known.sources:
         gains = {known.sources.keys[row]: gain for row, gain in zip(target.rows, target.gains, strict=True)}
         configs = {known.sources.keys[row]: known.sources.config(row) for row in target.rows}
-        space, family = Listed(name, parameters=known.space.parameters, configs=configs), target.dataset.family
-        sources = known.of(target.dataset.profile).sources.where(lambda s, own=family: s.dataset.family != own)
+        space, family = (
+            Listed(name, parameters=known.space.parameters, configs=configs),
+            target.dataset.family,
+        )
+        sources = known.of(target.dataset.profile).sources.where(
+            lambda s, own=family: s.dataset.family != own
+        )
         best, spread = target.gains.max(), target.gains.max() - np.median(target.gains)
         for method in (m for m in methods if (name, target.dataset.name, m) not in done):
-            found = np.mean([curve(method, seed, space, sources, gains) for seed in range(METHODS[method][0])], axis=0)
+            found = np.mean(
+                [curve(method, seed, space, sources, gains) for seed in range(METHODS[method][0])], axis=0
+            )
             regrets = ((best - found) / spread).round(4).tolist()
-            append(RESULTS, {"table": name, "dataset": target.dataset.name, "method": method, "regrets": regrets})
+            append(
+                RESULTS, {"table": name, "dataset": target.dataset.name, "method": method, "regrets": regrets}
+            )
 
 
 def report(name):
     """Regret is the gap to the best score, as a share of the median config's."""
-    rows = pd.DataFrame([row for row in lines(RESULTS) if row["table"] == name]).set_index(["method", "dataset"])
+    rows = pd.DataFrame([row for row in lines(RESULTS) if row["table"] == name]).set_index(
+        ["method", "dataset"]
+    )
     goal = rows.loc["tpe", "regrets"].map(lambda regrets: regrets[-1])
-    print(f"\n{name}, {len(goal)} datasets\n\n| Method | {' | '.join(map(str, BUDGETS))} | Trials to TPE's 50 | At 50, less TPE |")
+    print(
+        f"\n{name}, {len(goal)} datasets\n\n| Method | {' | '.join(map(str, BUDGETS))} | Trials to TPE's 50 | At 50, less TPE |"
+    )
     for method in (method for method in METHODS if method in rows.index):
         curves = np.array(rows.loc[method, "regrets"].reindex(goal.index).dropna().tolist())
         goals = goal.to_numpy()[: len(curves)]
         reached = curves <= goals[:, None]
         needed = np.median(np.where(reached.any(axis=1), reached.argmax(axis=1) + 1, np.inf))
-        cells = [f"{curves[:, budget - 1].mean():.3f}" if budget <= curves.shape[1] else "" for budget in BUDGETS]
+        cells = [
+            f"{curves[:, budget - 1].mean():.3f}" if budget <= curves.shape[1] else "" for budget in BUDGETS
+        ]
         cells.append(f"{needed:g}" if np.isfinite(needed) else f"over {curves.shape[1]}")
         gaps = curves[:, -1] - goals
         cells.append(f"{gaps.mean():+.3f} ± {stats.sem(gaps):.3f}" if curves.shape[1] == TRIALS else "")

@@ -1,3 +1,10 @@
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -59,3 +66,87 @@ def small_design():
 @pytest.fixture(scope="session")
 def nas_bench_graph():
     return next(pack for pack in shipped() if pack.name == "nas-bench-graph")
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program. Without it a test is skipped, but in CI, which installs them all, it fails."""
+
+    def find(name, *patterns):
+        found = shutil.which(name) or next((path for each in patterns for path in Path("/").glob(each)), None)
+        return found or (pytest.fail if os.environ.get("HEADSTART_CI") else pytest.skip)(
+            f"{name} is not installed"
+        )
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def postgres(program, free_port):
+    """Makes an empty database on a real server, and gives its URL."""
+    import psycopg
+
+    tools, port = Path(program("initdb", "usr/lib/postgresql/*/bin/initdb")).resolve().parent, free_port()
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text("s3cret-word")
+        if user:
+            shutil.chown(folder, user)
+        run = partial(subprocess.run, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        run(
+            [
+                tools / "initdb",
+                "-D",
+                "data",
+                "-U",
+                "team",
+                "--pwfile=password",
+                "-A",
+                "scram-sha-256",
+                "-E",
+                "UTF8",
+                "-N",
+            ]
+        )
+        run([tools / "pg_ctl", "-D", "data", "-o", f"-p {port} -h 127.0.0.1 -k {folder} -F", "-w", "start"])
+        server, numbers = f"postgresql://team:s3cret-word@127.0.0.1:{port}", count()
+
+        def create():
+            with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+                connection.execute(f"CREATE DATABASE {(name := f'store_{next(numbers)}')}")
+            return f"{server}/{name}"
+
+        yield create
+        run([tools / "pg_ctl", "-D", "data", "-m", "immediate", "stop"])
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def store(request, tmp_path):
+    """An empty store of each kind."""
+    return (
+        str(tmp_path / "store.sqlite") if request.param == "sqlite" else request.getfixturevalue("postgres")()
+    )
+
+
+@pytest.fixture(scope="session")
+def runs():
+    """A small table of results, in which a deeper tree is better on `heart` and worse on `wine`."""
+    rows = [
+        (task, depth, kind, round(0.3 + sign * depth / 50 + (kind == "dart") / 100, 3))
+        for task, sign in (("heart", -1), ("liver", -0.9), ("wine", 1))
+        for depth in (2, 4, 8)
+        for kind in ("gbtree", "dart")
+    ]
+    layout = {"space": "xgb", "dataset": "task", "metric": "error", "direction": "minimize"}
+    return pd.DataFrame(rows, columns=["task", "depth", "booster", "error"]), layout | {
+        "config": ["depth", "booster"]
+    }

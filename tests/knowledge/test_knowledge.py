@@ -7,10 +7,11 @@ from dataclasses import fields, replace
 import pytest
 from alembic.script import ScriptDirectory
 
-from headstart import InputError, KnowledgeGraph, read_graph, recommend
-from headstart.knowledge import pack, store
+from headstart import InputError, KnowledgeGraph, NodeClassifier, read_graph, recommend
+from headstart.knowledge import pack
 from headstart.knowledge.records import Dataset, Direction, Result, Status
 from headstart.knowledge.space import Space
+from headstart.knowledge.store import FORMAT
 from headstart.tasks.nodes.spaces.cells import CellSpace
 
 DATASET = Dataset(
@@ -62,7 +63,7 @@ def test_records_packs_and_the_store_have_the_same_columns(tmp_path):
     columns = [row[1] for row in execute(tmp_path / "s", "PRAGMA table_info(results)")]
     assert [field.name for field in fields(Result)] == pack.SCHEMA.names == columns[1:]
     migrations = ScriptDirectory(str(pack.FOLDER.parent / "migrations"))
-    assert migrations.get_current_head() == str(store.FORMAT)
+    assert migrations.get_current_head() == str(FORMAT)
 
 
 def test_reading_creates_no_store_and_none_writes_nothing(home):
@@ -71,22 +72,22 @@ def test_reading_creates_no_store_and_none_writes_nothing(home):
     assert list(home.iterdir()) == []
 
 
-def test_results_come_back_once_however_often_they_are_added():
+def test_results_come_back_once_however_often_they_are_added(store):
     for _ in range(2):
-        KnowledgeGraph().record(
+        KnowledgeGraph(store).record(
             DATASET, results({"validation": 0.5}, {"validation": 0.7, "config": {"x": 2}})
         )
-    assert KnowledgeGraph().datasets()[-1] == DATASET
-    assert scores(KnowledgeGraph()) == [{1: 0.5, 2: 0.7}]
-    assert KnowledgeGraph().latest() == 2
+    assert KnowledgeGraph(store).datasets()[-1] == DATASET
+    assert scores(KnowledgeGraph(store)) == [{1: 0.5, 2: 0.7}]
+    assert KnowledgeGraph(store).latest() == 2
 
 
-def test_only_complete_full_size_results_of_the_same_version_are_pooled():
+def test_only_complete_full_size_results_of_the_same_version_are_pooled(store):
     others = [{"status": s} for s in Status if s is not Status.COMPLETE] + [
         {"fidelity": 0.1},
         {"space_version": 2},
     ]
-    knowledge = KnowledgeGraph()
+    knowledge = KnowledgeGraph(store)
     knowledge.record(
         DATASET, results({"validation": 0.5}, *({"validation": 0.9} | other for other in others))
     )
@@ -94,24 +95,24 @@ def test_only_complete_full_size_results_of_the_same_version_are_pooled():
 
 
 @pytest.mark.parametrize(("direction", "score", "settings"), [("maximize", 0.6, "b"), ("minimize", 0.5, "a")])
-def test_a_config_scores_its_mean_under_its_best_settings(direction, score, settings):
+def test_a_config_scores_its_mean_under_its_best_settings(store, direction, score, settings):
     runs = [("a", 0.1), ("a", 0.9), ("b", 0.6)]
     changes = ({"settings": {"s": s}, "validation": v, "direction": Direction(direction)} for s, v in runs)
-    knowledge = KnowledgeGraph()
+    knowledge = KnowledgeGraph(store)
     knowledge.record(DATASET, results(*changes))
     (source,) = knowledge.sources(Toy, {})
     assert (source.scores.tolist(), source.settings) == ([score], {"s": settings})
 
 
-def test_metrics_and_label_budgets_are_separate_sources():
-    knowledge = KnowledgeGraph()
+def test_metrics_and_label_budgets_are_separate_sources(store):
+    knowledge = KnowledgeGraph(store)
     changes = {"validation": 1}, {"validation": 2, "metric": "other"}, {"validation": 3, "label_budget": 9}
     knowledge.record(DATASET, results(*changes))
     assert sorted(found[1] for found in scores(knowledge)) == [1, 2, 3]
 
 
-def test_the_knowledge_can_be_seen_as_it_was():
-    knowledge, (first, second) = KnowledgeGraph(), results({"validation": 0.2}, {"validation": 0.4})
+def test_the_knowledge_can_be_seen_as_it_was(store):
+    knowledge, (first, second) = KnowledgeGraph(store), results({"validation": 0.2}, {"validation": 0.4})
     knowledge.record(DATASET, [first])
     mark = knowledge.latest()
     knowledge.record(DATASET, [second])
@@ -166,16 +167,31 @@ def test_a_store_that_is_not_ours_to_read_is_refused_and_left_alone(tmp_path, da
     assert path.read_bytes() == before
 
 
-def test_processes_that_create_a_store_together_lose_nothing():
+def test_eight_processes_that_create_a_store_together_lose_nothing(store):
     script = """
 import sys
-from headstart import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result
-knowledge = KnowledgeGraph()
-for n in range(20):
+knowledge = Knowledge(sys.argv[2])
+for n in range(10):
     result = Result(dataset="d", space="s", space_version=1, config={}, metric="m", run=sys.argv[1], number=n)
     knowledge.record(Dataset(name="d", fingerprint="d", family="d"), [result])
 """
-    writers = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "abcd"]
-    assert [writer.wait() for writer in writers] == [0] * 4
-    assert execute(KnowledgeGraph().address.path, "SELECT count(*) FROM results") == [(80,)]
+    writers = [subprocess.Popen([sys.executable, "-c", script, name, store]) for name in "abcdefgh"]
+    assert [writer.wait() for writer in writers] == [0] * 8
+    ((_, table),) = KnowledgeGraph(store).tables(["s"])
+    assert len(table) == 80
+
+
+@pytest.mark.slow
+def test_a_password_reaches_no_message_and_no_run_folder(postgres, communities, tmp_path):
+    url = postgres()
+    for wrong in url.replace("s3cret", "s3cret-not"), url + "_absent", url.replace("-word", "@word"):
+        with pytest.raises(InputError) as error:
+            KnowledgeGraph(wrong).datasets()
+        assert "s3cret" not in str(error.value)
+        assert "word@" not in str(error.value)
+    edges, nodes, _ = communities()
+    NodeClassifier(trials=1, store=url).fit(read_graph(edges, nodes=nodes, label="topic"), out=tmp_path)
+    assert KnowledgeGraph(url).latest() == 1
+    assert not [file for file in tmp_path.rglob("*.*") if b"s3cret" in file.read_bytes()]

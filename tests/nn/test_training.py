@@ -10,7 +10,10 @@ from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, infer, train_with_early_stopping
 
 
-@pytest.mark.parametrize(("name", "reference"), [("adam", torch.optim.Adam), ("adamw", torch.optim.AdamW), ("sgd", torch.optim.SGD)])
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [("adam", torch.optim.Adam), ("adamw", torch.optim.AdamW), ("sgd", torch.optim.SGD)],
+)
 def test_optimizer_equals_torchs(name, reference):
     torch.manual_seed(0)
     ours, x = nn.Linear(4, 3), torch.randn(10, 4)

@@ -37,11 +37,19 @@ CONFIGS = {
     "linear": {"model": "linear"},
     "label-propagation": {"model": "label-propagation"},
     "boosted": {"model": "boosted", **EXTRAS},
+    "graphsage": {
+        "space": "graphsage",
+        "layers": 3,
+        "aggregation": "max",
+        "activation": "prelu",
+        "optimizer": "adamw",
+    },
+    "precomputed": {"space": "precomputed", "labels": True, "balanced": True},
 }
 
 
-def design(**config):
-    return Design.of({"space": "gnn", "config": config})
+def design(space="gnn", **config):
+    return Design.of({"space": space, "config": config})
 
 
 def prepare(edges, nodes):
@@ -86,7 +94,7 @@ def test_saved_it_predicts_the_same_for_nodes_in_another_order(fitted, tables, t
 def test_pyg_gives_the_same_probabilities(fitted):
     chosen, _, problem, trained = fitted
     learner = chosen.learner()
-    if chosen.config["model"] == "boosted":
+    if chosen.config.get("model") == "boosted" or chosen.space == "precomputed":
         with pytest.raises(InputError, match="forest"):
             pyg.best_member([learner], [1])
         return

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -18,12 +19,21 @@ def evaluator(data):
                 raise MemoryError("too wide")
             case "die":
                 os.kill(os.getpid(), signal.SIGKILL)
+            case "die once":
+                if not (mark := Path(job.config["mark"])).exists():
+                    mark.touch()
+                    os.kill(os.getpid(), signal.SIGKILL)
+            case "sleep":
+                for step in range(4):
+                    time.sleep(0.15)
+                    report(step, 0.0)
             case "hang":
                 report(0, 0.0)
                 while True:
                     time.sleep(0.15)
                     report(1, 0.25)
         arrays = {"pid": np.array([os.getpid()]), "data": np.array([data])}
-        return Outcome(status=Status.COMPLETE, score=job.config.get("score", job.seed), arrays=arrays)
+        score, hardware = job.config.get("score", job.seed), {"gpu": os.environ.get("CUDA_VISIBLE_DEVICES")}
+        return Outcome(status=Status.COMPLETE, score=score, hardware=hardware, arrays=arrays)
 
     return evaluate

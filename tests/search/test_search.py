@@ -78,7 +78,11 @@ def test_each_trial_is_on_disk_before_it_is_announced(tmp_path):
             if isinstance(news, Trial):
                 seen.append(news)
                 assert Journal(tmp_path, 0).trials == seen
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["journal.json", "trial-2.safetensors", "trials.jsonl"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "journal.json",
+        "trial-2.safetensors",
+        "trials.jsonl",
+    ]
     assert Journal(tmp_path, 0).arrays(seen[1])["data"] == 42
 
 
@@ -96,6 +100,11 @@ def test_two_workers_share_the_trials(tmp_path):
     journal, news = run(tmp_path, *({"n": number} for number in range(5)), workers=2, trials=4)
     assert sorted(trial.number for trial in journal.trials) == [1, 2, 3, 4]
     assert [type(item) for item in news[:3]] == [Running, Running, Trial]
+
+
+def test_a_lost_workers_trial_is_tried_once_more(tmp_path):
+    journal, _ = run(tmp_path, {"do": "die once", "mark": str(tmp_path / "mark")}, {"do": "die"})
+    assert [trial.status for trial in journal.trials] == [Status.COMPLETE, Status.FAILED]
 
 
 def test_a_repeated_proposal_is_not_evaluated(tmp_path):

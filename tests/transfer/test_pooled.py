@@ -24,6 +24,9 @@ class Grid(Space):
     def sample(self, rng):
         return json.loads(KEYS[rng.integers(len(KEYS))])
 
+    def adopt(self, config):
+        return config
+
     def encode(self, configs):
         return np.array([[config["x"], config["y"]] for config in configs]).reshape(-1, 2) / 14
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import count
 from operator import itemgetter
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -41,4 +41,7 @@ def columns_of(names: Sequence[str], chunks: Iterable[Sequence[tuple]]) -> dict[
     for rows in chunks:
         for place, (seen, own) in enumerate(zip(positions, codes, strict=True)):
             own.append(np.fromiter(map(seen.__getitem__, map(itemgetter(place), rows)), np.int64, len(rows)))
-    return {name: Column(np.concatenate(own), list(seen)) for name, seen, own in zip(names, positions, codes, strict=True)}
+    return {
+        name: Column(np.concatenate(own), list(seen))
+        for name, seen, own in zip(names, positions, codes, strict=True)
+    }

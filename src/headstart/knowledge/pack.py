@@ -84,8 +84,13 @@ class Pack:
         """Some columns of the results that have the given values."""
         texts = [field.name for field in SCHEMA if field.type == _TEXT]
         with parquet.ParquetFile(self.path, read_dictionary=texts) as file:
-            columns = {name: Column.of(file.read([name], use_threads=False)[name]) for name in (*names, *equal)}
-        matches = (np.array([x == value for x in columns[name].values], bool)[columns[name].codes] for name, value in equal.items())
+            columns = {
+                name: Column.of(file.read([name], use_threads=False)[name]) for name in (*names, *equal)
+            }
+        matches = (
+            np.array([x == value for x in columns[name].values], bool)[columns[name].codes]
+            for name, value in equal.items()
+        )
         rows = np.logical_and.reduce([np.ones(len(columns[names[0]].codes), bool), *matches])
         return {name: Column(columns[name].codes[rows], columns[name].values) for name in names}
 

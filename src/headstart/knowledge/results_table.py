@@ -142,13 +142,17 @@ def _numbers(column: Column) -> np.ndarray:
 def _configs(table: Table, names: Sequence[str], metric: Column, space: Space) -> pa.Array:
     """Each row's config as its key, put together from the few distinct cells of each column."""
     apart = (part for name in names for part in ([name] if table.find(name) else name.split(",")))
-    chosen = {column.name: column for column in (table.pick(name.strip(), "--config") for name in apart)}
-    if metric.name in chosen or len(chosen) > MOST_PARAMETERS:
+    # A parameter is called what the user calls it, however a file spells its column.
+    picked = ((name.strip(), table.pick(name.strip(), "--config")) for name in apart)
+    chosen = {name if table.named(name) else column.name: column for name, column in picked}
+    if metric in chosen.values() or len(chosen) > MOST_PARAMETERS:
         raise InputError(f"--config takes up to {MOST_PARAMETERS:,} columns, and not the metric's.")
     members = []
     for name, column in sorted(chosen.items()):
         texts, rows = column.distinct()
-        cells = _values(replace(column, cells=texts, origin=replace(column.origin, lines=_lines(column, rows))))
+        cells = _values(
+            replace(column, cells=texts, origin=replace(column.origin, lines=_lines(column, rows)))
+        )
         pairs = [f"{json.dumps(name)}:{json.dumps(cell[0])}" if cell else None for cell in cells]
         members.append(pa.array(pairs, pa.string()).take(rows))
     # The leading member makes sure that each row has one.

@@ -132,10 +132,14 @@ class Store:
         return columns_of(names, self._rows(names, latest, equal))
 
     def table(self, space: str) -> pa.Table:
-        chunks = (pa.array(rows, pa.struct(SCHEMA)) for rows in self._rows(SCHEMA.names, None, {"space": space}))
+        chunks = (
+            pa.array(rows, pa.struct(SCHEMA)) for rows in self._rows(SCHEMA.names, None, {"space": space})
+        )
         return pa.Table.from_batches(map(pa.RecordBatch.from_struct_array, chunks), SCHEMA)
 
-    def _rows(self, names: Sequence[str], latest: int | None, equal: Mapping[str, object]) -> Iterator[Sequence[Any]]:
+    def _rows(
+        self, names: Sequence[str], latest: int | None, equal: Mapping[str, object]
+    ) -> Iterator[Sequence[Any]]:
         field = self._results.c
         query = sql.select(*(field[name] for name in names)).order_by(field.id)
         query = query.where(*(field[name] == value for name, value in equal.items()))

@@ -59,10 +59,10 @@ class Pooled:
             tried = prior.expect([trial.proposal.config for trial in trials])
             past, future = adapt(prior, tried, scores, tried, prior.expected + prior.expect(nearby))
             gains, reason = future.improvement(past.mean.max(axis=1)), "promises most after the trials so far"
-        elif sources:
+        elif sources and len(scores) < _OPENING:
             gains = _complement(prior, prior.expect(taken))
             reason = "is best where the designs so far are weak" if taken else "is best on similar datasets"
-        else:
+        else:  # There are no sources, or all that they led to failed alike.
             gains, reason = rng.random(len(free)), "drawn at random"
         choice = np.where(free, gains * worth, -np.inf).argmax()
         return Proposal(candidates[choice], reason=reason)

@@ -23,6 +23,7 @@ _MOST_EVIDENCE = 1000
 _LARGE = 50
 # Its scores are taken to spread by at least this many standard deviations.
 _LEAST_SPREAD = 0.5
+_WIDEST_TAIL = 3
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,13 @@ def _departures(found: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return expected.mean(axis=0) + spread * (found - found.mean(axis=0)) - expected
 
 
+def bounded(gains: np.ndarray) -> np.ndarray:
+    """A loss that diverged counts as merely very bad. Scores between 0 and 1 are never changed."""
+    median = np.median(gains)
+    reach = max(abs(median), _WIDEST_TAIL * (gains.max() - median))
+    return gains.clip(median - reach) if reach else gains
+
+
 def _normalised(values: np.ndarray) -> np.ndarray:
     """The mean of the ranks' normal quantiles and of the standard scores. Ties share their mean rank.
 
@@ -145,6 +153,7 @@ def _normalised(values: np.ndarray) -> np.ndarray:
     """
     _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
     quantiles = special.ndtri((np.cumsum(counts) - counts / 2) / len(values))[positions]
+    values = bounded(values)
     return (quantiles + (values - values.mean()) / (values.std() or 1)) / 2
 
 

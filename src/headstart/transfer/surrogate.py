@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import special
 
-from headstart.transfer.prior import Expected, Prior
+from headstart.transfer.prior import Expected, Prior, bounded
 
 # The sources may be right, useless or misleading; with how likely each is before any trial.
 _TRUST = {1.0: 0.85, 0.0: 0.12, -1.0: 0.03}
@@ -83,7 +83,7 @@ def _kernels(prior: Prior, left: Expected, right: Expected) -> np.ndarray:
 
 def _tamed(scores: np.ndarray) -> np.ndarray:
     """Centred scores with the long tail of bad ones drawn in, as quantiles draw in the sources'."""
-    centred = scores - np.median(scores)
+    centred = bounded(scores) - np.median(scores)
     widest = np.abs(centred).max() or 1.0
     spread = max(np.median(np.abs(centred)) or widest, 1e-3 * widest)
     return np.where(centred < 0, np.arcsinh(centred / spread), centred / spread)

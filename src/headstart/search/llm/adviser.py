@@ -90,10 +90,10 @@ class Adviser:
                 return read(reply := endpoint.ask(messages, schema, deadline))
             except Fault as fault:
                 faults.append(fault.kind)
-                if last or not fault.retry or time.time() + fault.wait >= deadline:
+                if last or not fault.retry or time.time() + (fault.wait or 0) >= deadline:
                     break
-                time.sleep(fault.wait)
-                if not fault.wait:
+                time.sleep(fault.wait or 0)
+                if fault.wait is None:
                     remark = (
                         f"That reply cannot be used: {fault}. Reply again, with JSON that fits the schema."
                     )

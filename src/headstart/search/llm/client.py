@@ -30,9 +30,12 @@ class _Reply(NamedTuple):
 
 
 class Fault(Exception):
-    """A request that gave no usable design. `kind` is a word to count it by, and `retry` whether to ask again."""
+    """A request that gave no usable design. `kind` is a word to count it by, and `retry` whether to ask again.
 
-    def __init__(self, kind: str, detail: str, *, retry: bool = True, wait: float = 0) -> None:
+    With `wait` the fault is the server's, and the same request may be sent again after so many seconds.
+    """
+
+    def __init__(self, kind: str, detail: str, *, retry: bool = True, wait: float | None = None) -> None:
         super().__init__(detail)
         self.kind, self.retry, self.wait = kind, retry, wait
 

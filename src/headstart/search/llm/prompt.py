@@ -57,7 +57,9 @@ def prompt(
     about: dict[str, Any] = {"statistics": {name: float(f"{value:.3g}") for name, value in profile.items()}}
     about |= {"description": brief.description} if brief.description else {}
     notable = [*by_score(trials)[:_BEST_TRIALS], *trials[-_LAST_TRIALS:]]
-    history = [f"{_json(trial.proposal.config)} -> {_outcome(trial)}" for trial in trials if trial in notable]
+    history = [
+        f"{_config(trial.proposal.config)} -> {_outcome(trial)}" for trial in trials if trial in notable
+    ]
     if "candidate" in schema["properties"]:
         role = "Pick, by its number, the one candidate that will most likely score best on this dataset."
     else:
@@ -74,8 +76,11 @@ def prompt(
         "Model space": [space.guide, *(f"- {name}: {domain}" for name, domain in space.domains().items())],
         "Trials so far": history or ["None."],
         "Candidates that did well on similar datasets": [
-            f"{number}. {_json(candidate.config)}{_evidence(candidate)}"
-            for number, candidate in enumerate(candidates, 1)
+            "In brackets are each one's relevance, and its scores on the most similar datasets.",
+            *(
+                f"{number}. {_config(candidate.config)}{_evidence(candidate)}"
+                for number, candidate in enumerate(candidates, 1)
+            ),
         ],
         "Your role": [
             f"You are an expert in designing such models. {role}",
@@ -102,7 +107,14 @@ def _evidence(candidate: Candidate) -> str:
     if candidate.relevance is None:
         return ""
     scores = ", ".join("-" if score is None else f"{score:.3f}" for score in candidate.scores)
-    return f" relevance {candidate.relevance:.3f}; on the most similar datasets {scores}"
+    return f" ({candidate.relevance:.3f}; {scores})"
+
+
+def _config(config: Config) -> str:
+    return " ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value)}"
+        for name, value in sorted(config.items())
+    )
 
 
 def _json(value: Mapping[str, Any]) -> str:
