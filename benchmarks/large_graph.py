@@ -17,7 +17,7 @@ CLASSES, FEATURES, DEGREE = 10, 64, 10
 
 
 def generate(path, nodes):
-    """Half of the edges join nodes of one class, hubs are common, features are weak, and a tenth is labelled."""
+    """Half of the edges join nodes of one class, features are weak, and a tenth is labelled."""
     rng = np.random.default_rng(0)
     classes, sources = np.arange(nodes) % CLASSES, rng.integers(nodes, size=DEGREE * nodes)
     targets = (nodes * rng.random(len(sources)) ** 2).astype(int)
@@ -65,7 +65,8 @@ def deadline(folder):
         for limit in limits:
             seconds, _, summary = fit(graph, folder / f"{nodes}-{limit}", "--time", limit)
             print(
-                f"{nodes:,} nodes, --time {limit}: {seconds:.1f} s, {len(summary['trials'])} trials, {summary['test']['score']:.3f}",
+                f"{nodes:,} nodes, --time {limit}: {seconds:.1f} s,",
+                f"{len(summary['trials'])} trials, {summary['test']['score']:.3f}",
                 flush=True,
             )
 

@@ -23,7 +23,7 @@ class Notes:
 
 
 def replay(space, sources, strategy, measure, seed, seconds=math.inf, **budget):
-    """A search's trials. `measure` gives a config's score, or None, and seconds, which may add up to `seconds`."""
+    """A search's trials. `measure` gives a config's score and cost, which may add up to `seconds`."""
 
     def evaluate(job, report):
         score, cost = measure(job.config)

@@ -92,7 +92,7 @@ def main(folder):
             end=" ",
         )
         print(
-            f"then a median of {np.median(later[:19]):.0f} ms up to trial 20, and at most {later.max():.0f} ms"
+            f"then a median of {np.median(later[:19]):.0f} ms to trial 20, and at most {later.max():.0f} ms"
         )
 
 

@@ -1,7 +1,7 @@
 """Tuning by table look-up: `python benchmarks/tuning.py DATA_FOLDER [TABLE...]`.
 
-The tables go in through `import_results`. Each dataset in turn is new, with its family left out. A search sees
-validation scores, and is judged by the best so far. It resumes from `results/tuning.jsonl`.
+The tables go in through `import_results`. Each dataset in turn is new, with its family left out. A search
+sees validation scores, and is judged by the best so far. It resumes from `results/tuning.jsonl`.
 """
 
 import argparse
@@ -101,7 +101,7 @@ class Listed(Space):
 
 
 def zero_shot(space, sources):
-    """Syne Tune's portfolio. Where a source lacks the configs, XGBoost fills in, as Syne Tune's own option does."""
+    """Syne Tune's portfolio. Where a source lacks the configs, XGBoost fills in, as in its own option."""
     from syne_tune.config_space import randint
     from syne_tune.optimizer.schedulers.transfer_learning import zero_shot as syne
     from xgboost import XGBRegressor
@@ -173,7 +173,8 @@ def report(name):
     )
     goal = rows.loc["tpe", "regrets"].map(lambda regrets: regrets[-1])
     print(
-        f"\n{name}, {len(goal)} datasets\n\n| Method | {' | '.join(map(str, BUDGETS))} | Trials to TPE's 50 | At 50, less TPE |"
+        f"\n{name}, {len(goal)} datasets\n\n"
+        f"| Method | {' | '.join(map(str, BUDGETS))} | Trials to TPE's 50 | At 50, less TPE |"
     )
     for method in (method for method in METHODS if method in rows.index):
         curves = np.array(rows.loc[method, "regrets"].reindex(goal.index).dropna().tolist())

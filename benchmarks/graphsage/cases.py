@@ -56,7 +56,7 @@ class Case:
 
     @cached_property
     def graph(self):
-        """With Squirrel's published split, or else 500 nodes to validate, 1,000 to test and the rest to train."""
+        """With a published split, or else 500 nodes to validate, 1,000 to test and the rest to train."""
         file = self.data / "graphs" / f"{self.name}.npz"
         graph = read_graph(file)
         if self.most_nodes:
@@ -117,7 +117,7 @@ def cases(data):
         Case(data, "cora", NARROW, SHORT, SMALL, repeats=10),
         Case(data, "citeseer", NARROW, SHORT, SMALL, repeats=10),
         Case(data, "squirrel", NARROW | {"width": (64, 32, 128)}, LONG, SMALL, repeats=3),
-        Case(data, "pubmed", NARROW, SHORT, MEDIUM, repeats=2),
+        Case(data, "pubmed", NARROW, SHORT, MEDIUM, repeats=1),
         Case(data, "dblp", DEEP, LONG, MEDIUM, repeats=1),
         # One config takes about a minute on the whole graph, and one repeat of the study three hours.
         Case(data, "amazon_computers", DEEP, LONG, MEDIUM, repeats=1, most_nodes=3000),

@@ -1,7 +1,7 @@
 """The study of the Cross-RF paper, on one core: `python -m graphsage.study DATA_FOLDER [--methods ...]`.
 
-Run it from `benchmarks/`. It resumes, and appends each search to `results/searches.jsonl`. The transfer methods
-know the trials of the five standard methods' first repeat on the other graphs.
+Run it from `benchmarks/`. It resumes, and appends each search to `results/searches.jsonl`. The transfer
+methods know the trials of the five standard methods' first repeat on the other graphs.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """The KBG paper's Table 5 for any endpoint. From `benchmarks/`: `python -m llm.llm_table [URL MODEL]`.
 
-Without arguments it starts the small local model. As in the paper, each graph in turn is unseen, and the search
-sees test scores. A row is the best of the trials. It resumes from `results.jsonl`.
+Without arguments it starts the small local model. As in the paper, each graph in turn is unseen, and the
+search sees test scores. A row is the best of the trials. It resumes from `results.jsonl`.
 """
 
 import argparse

@@ -1,16 +1,15 @@
-"""The library as tools for an agent, over the Model Context Protocol. It confines paths and bounds answers."""
+"""The library as tools for an agent, over MCP. It confines paths and bounds answers."""
 
-import json
 import os
 import threading
 import time as clock
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, count
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from anyio import from_thread
 from mcp.server import MCPServer
@@ -29,11 +28,12 @@ from headstart.tasks.knowledge_graph import KnowledgeGraph, Scored
 from headstart.tasks.retrieval import Recommendation
 from headstart.transfer.relevance import Neighbour
 
-_MOST_ITEMS, _MOST_TEXT, _MOST_ROWS_TEXT = 20, 500, 50_000
+_MOST_ITEMS, _MOST_TEXT, _MOST_ANSWER = 20, 500, 50_000
 _REPORT_SECONDS = 0.5
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
+T = TypeVar("T")
 Top = Annotated[int, Field(ge=1, le=_MOST_ITEMS)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
@@ -147,7 +147,7 @@ class Tools:
             ]
         else:
             designs = [Suggestion(each.algorithm, each.score, None) for each in found.algorithms]
-        return Suggested(designs, list(found.similar[:5]), notes)
+        return Suggested(_fitting(designs), _fitting(found.similar[:5]), notes)
 
     def similar_datasets(
         self,
@@ -167,7 +167,7 @@ class Tools:
     def best_models(self, dataset: Name, space: str | None = None, top: Top = 5) -> list[Scored]:
         """The configs with the best validation scores on a known dataset."""
         with _readable():
-            return self._knowledge().best_models(dataset, space=space, top=top)[:_MOST_ITEMS]
+            return _fitting(self._knowledge().best_models(dataset, space=space, top=top))
 
     def similar_models(
         self,
@@ -178,7 +178,7 @@ class Tools:
     ) -> list[Scored]:
         """Known configs like this one, by the choices that they share or by their scores across datasets."""
         with _readable():
-            return self._knowledge().similar_models(config, space=space, by=by, top=top)
+            return _fitting(self._knowledge().similar_models(config, space=space, by=by, top=top))
 
     def query(
         self, context: Context, cypher: str | None = None, limit: Annotated[int, Field(ge=1, le=500)] = 50
@@ -190,8 +190,7 @@ class Tools:
             answer = (
                 queries.query(knowledge, cypher, None, limit, 30) if cypher else queries.schema(knowledge)
             )
-        sizes = accumulate(len(json.dumps(row)) for row in answer.rows)
-        rows = [row for row, size in zip(answer.rows, sizes, strict=True) if size <= _MOST_ROWS_TEXT]
+        rows = _fitting(answer.rows)
         return queries.Answer(answer.columns, rows, answer.truncated or len(rows) < len(answer.rows))
 
     def fit(
@@ -264,20 +263,9 @@ class Tools:
         score: float,
     ) -> Change:
         """Remember a validation score that was measured elsewhere. `space` names the kind of model."""
-        import pandas as pd
-
         with _readable():
-            if metric in config:
-                raise InputError(f"{metric!r} names both the metric and a parameter. Rename one.")
-            cells = {name: str(value) for name, value in config.items()}
-            frame = pd.DataFrame([{**cells, metric: score, (column := "the dataset's name"): dataset}])
-            layout: dict[str, Any] = {
-                "dataset": column,
-                "metric": metric,
-                "direction": direction,
-                "config": list(config),
-            }
-            return self._knowledge().import_results(frame, space=space, **layout)
+            fact = {"space": space, "dataset": dataset, "metric": metric, "direction": direction}
+            return self._knowledge().add_result(config=config, score=score, **fact)
 
     def _knowledge(self) -> KnowledgeGraph:
         return KnowledgeGraph(self._store)
@@ -289,7 +277,7 @@ class Tools:
         return options | {name: self._path(options[name]) for name in ("nodes", "labels") if name in options}
 
     def _path(self, text: str) -> Path:
-        """Also checked are what stands before a colon, as for a sheet or a split, and the links in a folder."""
+        """Also checked are what stands before a colon, as for a sheet, and the links in a folder."""
         stems = [text[:end] for end, character in enumerate(text) if character == ":"]
         try:
             path = (self._root / text).resolve()
@@ -348,6 +336,12 @@ def _reporter(context: Context) -> Callable[[str, bool], None]:
             from_thread.run(context.report_progress, next(steps), None, line[:_MOST_TEXT])
 
     return report
+
+
+def _fitting(items: Sequence[T]) -> list[T]:
+    """The first items, as many as are short enough together."""
+    sizes = accumulate(len(repr(item)) for item in items)
+    return [item for item, size in zip(items, sizes, strict=True) if size <= _MOST_ANSWER]
 
 
 def _bounded(texts: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import optuna
 import pandas as pd
 import pytest
@@ -70,7 +71,7 @@ def test_a_table_saved_another_way_holds_the_same_results(runs, tmp_path, way):
 
 def test_cells_keep_their_kinds(tmp_path):
     (tmp_path / "t.csv").write_text(
-        "d,code,depth,norm,bias,s\na,0011,None,none,True,1\na,0120,3,batch,false,\na,1,,l2,,2\n"
+        'd,code,depth,norm,bias,s\na,0011,None,none,True,1\na,0120,3,batch,false,\na,1,3.0,"64,32",,2\n'
     )
     knowledge, columns = KnowledgeGraph(), "code,depth,norm,bias"
     knowledge.import_results(
@@ -79,7 +80,7 @@ def test_cells_keep_their_kinds(tmp_path):
     assert configs(knowledge, "s") == [
         {"code": "0011", "depth": None, "norm": "none", "bias": True},
         {"code": "0120", "depth": 3, "norm": "batch", "bias": False},
-        {"code": "1", "norm": "l2"},
+        {"code": 1, "depth": 3.0, "norm": "64,32"},
     ]
     assert [row["status"] for row in everything(knowledge)[0][0]] == ["complete", "failed", "complete"]
 
@@ -101,6 +102,53 @@ def test_a_bad_table_names_its_fault_and_adds_nothing(runs, tmp_path, row, optio
     with pytest.raises(InputError, match=message):
         KnowledgeGraph().import_results(tmp_path / "runs.csv", **runs[1] | options)
     assert KnowledgeGraph().own_datasets() == []
+
+
+def test_a_direction_is_never_turned_round_and_a_corrected_score_is_noticed(runs):
+    (table, layout), knowledge = runs, KnowledgeGraph()
+    knowledge.import_results(table, **layout)
+    with pytest.raises(InputError, match="with the direction minimize"):
+        knowledge.import_results(table, **layout | {"direction": "maximize"})
+    corrected = table.assign(error=[0.9, *table["error"][1:]])
+    assert "1 earlier result " in knowledge.import_results(corrected, **layout).notes[0]
+
+
+def test_optunas_own_table_keeps_its_states_and_durations(tmp_path):
+    study = optuna.create_study()
+    study.optimize(objective, n_trials=4)
+    table = study.trials_dataframe().fillna({"value": 0.0}).assign(duration=pd.Timedelta(seconds=2))
+    table.to_csv(tmp_path / "trials.csv")
+    for name, source in ("frame", table), ("file", tmp_path / "trials.csv"):
+        layout = {"metric": "value", "direction": "min", "config": "params_x", "cost": "duration"}
+        KnowledgeGraph().import_results(source, space="toy", name=name, **layout)
+    found = [(row["status"], row["cost"]) for row in everything(KnowledgeGraph())[0][0]]
+    assert found == [("complete", 2), ("pruned", 2), ("failed", 2), ("complete", 2)] * 2
+
+
+def test_what_is_known_of_a_dataset_grows(runs):
+    for space, about in (
+        ("xgb", {"rows": 3, "domain": "health"}),
+        ("other", {"columns": 5, "family": "organs"}),
+    ):
+        profiles = pd.DataFrame([{"task": "heart", **about}])
+        KnowledgeGraph().import_results(runs[0][:6], **runs[1] | {"space": space}, profiles=profiles)
+    (heart,) = KnowledgeGraph().own_datasets()
+    assert (heart.profile, heart.family, heart.attributes) == (
+        {"rows": 3, "columns": 5},
+        "organs",
+        {"domain": "health"},
+    )
+
+
+def test_datasets_that_share_no_config_are_pooled_by_a_surrogate():
+    table = pd.DataFrame({"set": list("abcd") * 50, "rate": np.random.default_rng(0).random(200)})
+    table["loss"] = abs(table["rate"] - np.where(table["set"] == "a", 0.9, 0.1))
+    profiles = pd.DataFrame({"set": list("abcd"), "rows": [1, 100, 102, 99]})
+    KnowledgeGraph().import_results(
+        table, space="x", dataset="set", metric="loss", direction="min", config="rate", profiles=profiles
+    )
+    for strategy in None, "kbg":
+        assert recommend({"rows": 101}, space="x", strategy=strategy).designs[0].design.config["rate"] < 0.2
 
 
 def test_profiles_steer_the_recommendation(runs):
@@ -135,7 +183,7 @@ def test_studies_keep_their_directions_and_a_grown_one_adds_its_new_trials(tmp_p
     }.items():
         study = optuna.create_study(study_name=name, storage=storage, directions=directions)
         study.optimize(
-            lambda trial, size=len(directions): [objective(trial)] * size,
+            lambda trial, each=directions: [objective(trial)] * len(each),
             n_trials=4 if len(directions) == 1 else 1,
         )
     before, change = file.read_bytes(), knowledge.import_results(file, space="toy", studies="a-*")

@@ -154,7 +154,7 @@ def test_evidence_is_the_validation_score_and_rank_on_each_dataset():
     [
         (lambda path: execute(path, "UPDATE headstart_format SET version_num = '99'"), "has format 99"),
         (lambda path: execute(path, "DROP TABLE headstart_format"), "another program's database"),
-        (lambda path: path.write_text("my notes, not a database" * 9), "cannot be used.*--store none"),
+        (lambda path: path.write_text("my notes, not a database" * 9), "cannot be used.*or none"),
     ],
 )
 def test_a_store_that_is_not_ours_to_read_is_refused_and_left_alone(tmp_path, damage, message):
@@ -181,6 +181,13 @@ for n in range(10):
     assert [writer.wait() for writer in writers] == [0] * 8
     ((_, table),) = KnowledgeGraph(store).tables(["s"])
     assert len(table) == 80
+
+
+@pytest.mark.parametrize(
+    "url", ["me:s3cret@db/x", "db/x?user=me@corp&password=s3cret", "me:s3?cret@db/x?a=b"]
+)
+def test_an_address_is_shown_without_its_password(url):
+    assert "s3" not in f"{KnowledgeGraph(f'postgresql://{url}').address}"
 
 
 @pytest.mark.slow

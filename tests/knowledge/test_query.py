@@ -119,7 +119,7 @@ def test_a_measure_can_be_words_or_a_function(knowledge):
 
 
 def test_tau_keeps_the_relevant_designs(knowledge):
-    # On wine the errors are 0.34, 0.35 and then 0.38, so M is 1, 0.97 and 0.88.
+    # On wine the errors are 0.34, 0.35 and then 0.38, so M is 1, 0.97 and 0.89.
     assert len(recommend({"Rows (n)": 100}, space="xgb", sources=1, tau=0.95).designs) == 2
     with pytest.raises(InputError, match="--tau"):
         recommend(space="xgb", tau=1.5)
@@ -130,4 +130,6 @@ def test_models_are_alike_by_design_or_by_performance(knowledge):
     assert [other.value for other in knowledge.similar_models(config, space="xgb")] == [0.5, 0.5, 0.5, 0, 0]
     (closest,) = knowledge.similar_models(config, space="xgb", by="performance", top=1)
     assert closest.config == {"depth": 4, "booster": "gbtree"}
-    assert closest.value == pytest.approx(1 - (0.01 / 0.14 + 0.01 / 0.156 + 0.01 / 0.34) / 3)
+    assert closest.value == pytest.approx(
+        1 - sum(best / x - best / (x + 0.01) for best, x in ((0.14, 0.22), (0.156, 0.228), (0.34, 0.38))) / 3
+    )

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from headstart import AutoClusterer, KnowledgeGraph, NodeClassifier, read_graph
 
 pytestmark = pytest.mark.slow
-MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;\"'"
+MARKUP = "</script><img src=x onerror=alert(1)><b>&amp\"'"
 QUIET = "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"
 
 

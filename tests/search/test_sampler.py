@@ -116,6 +116,41 @@ def test_it_steers_away_from_pruned_and_failed_trials(history):
     assert {row["status"] for row in remembered()} == {"complete", "pruned", "failed"}
 
 
+def test_it_leaves_the_edge_of_a_moved_range_even_if_trials_fail_there(history):
+    def moved(trial):
+        if trial.suggest_int("C", 500, 1000) < 600:
+            raise ArithmeticError
+        return 0
+
+    assert len({trial.params["C"] for trial in tune("new", moved, 6).trials}) >= 4
+
+
+def test_hyperbands_brackets_are_one_study(history):
+    def stepwise(trial):
+        trial.report(value := loss(trial), 1)
+        if trial.should_prune():
+            raise optuna.TrialPruned
+        return value
+
+    study = optuna.create_study(
+        sampler=TransferSampler(space="svm", dataset=31), pruner=optuna.pruners.HyperbandPruner(1, 9)
+    )
+    study.optimize(stepwise, n_trials=12)
+    assert KnowledgeGraph().import_results(study, space="svm").known == 12
+
+
+def test_a_broken_store_costs_the_history_and_not_the_study(home):
+    (home / "store.sqlite").write_text("no database" * 99)
+    with pytest.warns(UserWarning, match="not remembered"):
+        assert len(tune("new", trials=3).trials) == 3
+
+
+def test_a_seeded_study_with_no_history_does_not_replay_on_resume():
+    storage = optuna.storages.InMemoryStorage()
+    *_, study = (tune("new", trials=4, storage=storage) for _ in range(2))
+    assert [trial.params for trial in study.trials[:4]] != [trial.params for trial in study.trials[4:]]
+
+
 def test_threads_and_a_resumed_study_repeat_no_trial(history, tmp_path):
     storage = f"sqlite:///{tmp_path}/study.db"
     pickle.dumps(tune("new", trials=8, storage=storage, n_jobs=4).sampler)

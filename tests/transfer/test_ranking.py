@@ -79,7 +79,7 @@ def test_relevance_is_the_papers_worked_example():
 
 
 def test_a_loss_ranks_the_other_way_round():
-    assert relative_scores(source([2, 3], direction=Direction.MINIMIZE)).tolist() == [1, 0.5]
+    assert relative_scores(source([2, 3], direction=Direction.MINIMIZE)).tolist() == [1, 2 / 3]
 
 
 def test_being_measured_by_a_small_source_is_no_merit():

@@ -23,6 +23,9 @@ def import_(
     dataset: Annotated[
         str | None, Option(metavar="COL", help="The column that names each row's dataset.")
     ] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Or the one dataset that all are of.")
+    ] = None,
     metric: Annotated[str | None, Option(metavar="COL", help="The column of validation scores.")] = None,
     direction: Annotated[str | None, Option(metavar="WORD", help="maximize or minimize.")] = None,
     config: Annotated[
@@ -47,6 +50,7 @@ def import_(
         source,
         space=space,
         dataset=dataset,
+        name=name,
         metric=metric,
         direction=direction,
         config=config or (),

@@ -105,7 +105,7 @@ def write_results(
 
 
 def deliver(save: Callable[[Path], None], folder: Path) -> None:
-    """Save into `folder`. If that fails, the work is saved among the temporary files, and the error says where."""
+    """Save into `folder`. If that fails, save among the temporary files, and say so in the error."""
     try:
         save(folder)
     except InputError as error:

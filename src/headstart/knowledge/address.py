@@ -24,7 +24,7 @@ class Address:
         if store is None:
             return cls((_home() or platformdirs.user_data_path("headstart", False)) / "store.sqlite")
         scheme, is_url, rest = str(store).partition("://")
-        if not is_url:
+        if not is_url and "password=" not in scheme:
             return None if scheme.casefold() == "none" else cls(Path(store).expanduser())
         if scheme.casefold().partition("+")[0] not in ("postgresql", "postgres"):
             raise InputError("--store takes the path of a SQLite file, a postgresql:// URL, or none.")
@@ -40,7 +40,9 @@ class Address:
 def without_secrets(url: str) -> str:
     """A URL without its user, password and query."""
     scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+    # A `?` may be in a password, and an `@` in a query, so what could be either is left out.
+    place = "..." if "?" in rest.rpartition("@")[0] else rest.rpartition("@")[2].partition("?")[0]
+    return f"{scheme}://{place}"
 
 
 def cache_folder() -> Path:

@@ -73,8 +73,8 @@ def _checked(cypher: str) -> str:
         raise InputError("The query has a quote or a comment that is never closed.")
     if ";" in code or not _READING.match(code) or _OUTSIDE.search(code):
         raise InputError(
-            "A query is one statement that only reads the graph: it begins with MATCH, OPTIONAL MATCH, UNWIND, "
-            "WITH or RETURN, and has no CALL or LOAD. Put a name that looks like those in `backticks`."
+            "A query is one statement that only reads the graph: it begins with MATCH, OPTIONAL MATCH, "
+            "UNWIND, WITH or RETURN, and has no CALL or LOAD. Put a name like those in `backticks`."
         )
     return statement
 

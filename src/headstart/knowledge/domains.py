@@ -14,7 +14,7 @@ Value: TypeAlias = str | int | float | bool | None
 
 
 def is_number(value: Any) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e308
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Range:
-    """A number from `low` to `high`, a multiple of `step` above `low` if there is one. An int step gives ints."""
+    """A number from `low` to `high`, in steps if there is a `step`. An int step gives ints."""
 
     low: float
     high: float

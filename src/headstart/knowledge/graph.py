@@ -50,8 +50,14 @@ class Knowledge:
 
     def spaces(self) -> list[str]:
         """The names of the packs' spaces, then of the user's."""
-        own = self._store.spaces() if self._has_history() else []
-        return list(dict.fromkeys([*(shipped.space for shipped in self.packs), *own]))
+        return list(dict.fromkeys([*(shipped.space for shipped in self.packs), *self.own_spaces()]))
+
+    def own_spaces(self) -> list[str]:
+        return self._store.spaces() if self._has_history() else []
+
+    def runs(self, space: str) -> dict[str, tuple[str, int]]:
+        """The direction of each of the user's runs in a space, and how many results it has."""
+        return self._store.runs(space) if self._has_history() else {}
 
     def recognise(self, invariants: str) -> Dataset | None:
         """The dataset of a pack that has these invariants, if there is one."""

@@ -44,7 +44,7 @@ def write_neo4j(parts: Iterable[Part], folder: Path) -> tuple[Counter[str], int]
 
 
 def write_turtle(parts: Iterable[Part], path: Path) -> Counter[str]:
-    """A fact is a triple. Its role-value pairs, if it has any, are on a node of its own that names both ends."""
+    """A fact is a triple. Any role-value pairs are on a node of their own that names both ends."""
     counts = Counter[str]()
     with replacing(path) as file:
         file.write(_PREFIXES)

@@ -21,7 +21,7 @@ ENOUGH_CONFIGS = 5000
 @dataclass(frozen=True, eq=False)
 class InferredSpace(Space):
     def adopt(self, config: Config) -> Config | None:
-        """The nearest config, since old results may have had other ranges, other choices or fewer parameters."""
+        """The nearest config, since old results may have had other ranges, choices or parameters."""
 
         def nearest(parameter: Parameter) -> Any:
             try:
@@ -32,10 +32,16 @@ class InferredSpace(Space):
         return self.assemble(nearest)
 
 
-def infer_space(name: str, configs: Sequence[Config], declared: Mapping[str, Domain] | None = None) -> Space:
-    """The parameters that are `declared`, or else all that the configs have, with the conditions that they show.
+def infer_space(
+    name: str,
+    configs: Sequence[Config],
+    declared: Mapping[str, Domain] | None = None,
+    *,
+    complete: bool = False,
+) -> Space:
+    """The parameters that are `declared` or in the configs, with the conditions that these show.
 
-    A parameter that is not declared is kept too if it has a condition, since that may not have been met yet.
+    If the declared ones are `complete`, another is kept only if it has a condition, which may yet be met.
     """
     declared = declared or {}
     counts = Counter(name for config in configs for name in config)
@@ -49,7 +55,7 @@ def infer_space(name: str, configs: Sequence[Config], declared: Mapping[str, Dom
         domain = declared.get(parameter) or domains[parameter]
         if condition:
             parameters.append(Parameter(parameter, domain, partial(_applies, *condition)))
-        elif parameter in declared or not declared:
+        elif parameter in declared or not complete:
             parameters.append(Parameter(parameter, domain))
     return InferredSpace(name, parameters=tuple(parameters))
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -56,6 +56,16 @@ class Dataset:
     def names(self) -> set[str]:
         """All that it and its family are called, in lower case."""
         return {name.casefold() for name in (self.name, self.family, *self.attributes.get("aliases", ()))}
+
+    def updated(self, newer: "Dataset") -> "Dataset":
+        """With all that a newer record says. What that leaves out, or at its default, stays."""
+        return replace(
+            self,
+            family=self.family if newer.family == newer.name.casefold() else newer.family,
+            description=newer.description or self.description,
+            attributes={**self.attributes, **newer.attributes},
+            profile={**self.profile, **newer.profile},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

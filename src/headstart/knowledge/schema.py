@@ -1,4 +1,4 @@
-"""The knowledge as the KBG paper's property graph (its section 4). It is a view, made from packs and store."""
+"""The knowledge as the KBG paper's property graph (its section 4). It is a view of packs and store."""
 
 import json
 import re
@@ -61,7 +61,7 @@ PROPERTIES = {
     | dict.fromkeys(("label_budget", "steps", "parameters", "seed"), _INTEGER),
     **{name: {"parameter": _TEXT} if name in ("hasLayerOperator", "hasOption") else {} for name in FEATURES},
 }
-"""What each kind always has. Data also have the numbers of their profile, and Models their numeric parameters."""
+"""What each kind always has. Data also have their profile's numbers, and Models their numeric parameters."""
 
 _MODELS_AT_ONCE = 100_000
 _MOST_NUMBERS = 200
@@ -163,7 +163,7 @@ class _Builder:
     def _features(
         self, relation: str, source: str, ids: np.ndarray, names: Column, parameter: str = ""
     ) -> Iterator[Part]:
-        """A relation from each id to the entity of its name, unless that is None, and any new such entities."""
+        """A relation from each id to the entity of its name, if it has one, and any new such entities."""
         kind = FEATURES[relation]
         known = self._ids[kind]
         if new := [name for name in dict.fromkeys(names.values) if name is not None and name not in known]:
@@ -186,7 +186,7 @@ def _parsed(texts: pa.ChunkedArray) -> Column:
 
 
 def _by_name(records: Column) -> dict[str, Column]:
-    """From a column of mappings, a column for each of the commonest keys. It has None where that is absent."""
+    """From a column of mappings, one for each of the commonest keys, with None where that is absent."""
     counts = Counter(name for record in records.values for name in record)
     names = (name for name, _ in counts.most_common(_MOST_NUMBERS))
     return {name: Column(records.codes, [record.get(name) for record in records.values]) for name in names}

@@ -8,9 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sql
-from sqlalchemy.dialects import postgresql, sqlite
 
-from headstart.errors import InputError
+from headstart.errors import InputError, StoreError
 from headstart.knowledge.address import Address
 from headstart.knowledge.columns import Column, columns_of
 from headstart.knowledge.pack import SCHEMA
@@ -43,7 +42,6 @@ class Store:
             ) from None
         options = {"connect_timeout": _CONNECT_SECONDS} if address.url else {"isolation_level": None}
         self._engine = sql.create_engine(url, connect_args=options, poolclass=sql.NullPool)
-        self._insert = postgresql.insert if address.url else sqlite.insert
         with self._transaction() as connection:
             found = self._format(connection)
         if found < FORMAT:
@@ -56,22 +54,12 @@ class Store:
     def add(self, datasets: Iterable[Dataset], results: pa.Table, *, keep: bool = True) -> dict[str, int]:
         """Add the results that are not there yet, all or none, and count them by dataset.
 
-        A dataset that is there gains the profile, description and attributes that it is now given.
-        Without `keep`, nothing changes.
+        A dataset that is there is updated. Without `keep`, nothing changes.
         """
         field = self._results.c
         with self._transaction(write=True) as connection:
             before = connection.scalar(sql.select(sql.func.max(field.id))) or 0
-            for dataset in datasets:
-                values = asdict(dataset)
-                given = {
-                    name: values[name] for name in ("profile", "description", "attributes") if values[name]
-                }
-                statement = self._insert(self._datasets).values(values)
-                update = given or {"fingerprint": dataset.fingerprint}
-                connection.execute(
-                    statement.on_conflict_do_update(index_elements=["fingerprint"], set_=update)
-                )
+            new = [dataset.fingerprint for dataset in datasets if self._describe(connection, dataset)]
             # Plain tuples take a third of the time of SQLAlchemy's rows.
             marks = ", ".join(["%s" if self._address.url else "?"] * len(SCHEMA))
             insert = (
@@ -81,6 +69,8 @@ class Store:
                 if rows := list(zip(*batch.cast(SCHEMA).to_pydict().values(), strict=True)):
                     connection.exec_driver_sql(insert, rows)
             added = self._counts(connection, field.id > before)
+            for unused in (fingerprint for fingerprint in new if fingerprint not in added and len(results)):
+                connection.execute(sql.delete(self._datasets).where(self._datasets.c.fingerprint == unused))
             if not keep:
                 connection.rollback()
         return added
@@ -111,6 +101,15 @@ class Store:
     def spaces(self) -> list[str]:
         with self._transaction() as connection:
             return sorted(connection.scalars(sql.select(self._results.c.space).distinct()))
+
+    def runs(self, space: str) -> dict[str, tuple[str, int]]:
+        """The direction of each run of a space, and how many results it has."""
+        field = self._results.c
+        query = sql.select(field.run, sql.func.min(field.direction), sql.func.count()).where(
+            field.space == space
+        )
+        with self._transaction() as connection:
+            return {run: (way, count) for run, way, count in connection.execute(query.group_by(field.run))}
 
     def latest(self) -> int:
         """The id of the newest result. Ids only grow, so it names the store as it is now."""
@@ -148,6 +147,15 @@ class Store:
             while rows := result.cursor.fetchmany(_ROWS_AT_ONCE):
                 yield rows
 
+    def _describe(self, connection: sql.Connection, dataset: Dataset) -> bool:
+        """Add or update a dataset, and say whether it is new."""
+        own = self._datasets.c.fingerprint == dataset.fingerprint
+        if (found := connection.execute(sql.select(self._datasets).where(own)).mappings().first()) is None:
+            connection.execute(sql.insert(self._datasets), asdict(dataset))
+        elif (updated := Dataset(**found).updated(dataset)) != Dataset(**found):
+            connection.execute(sql.update(self._datasets).where(own), asdict(updated))
+        return found is None
+
     def _counts(self, connection: sql.Connection, condition: sql.ColumnElement[bool]) -> dict[str, int]:
         return Counter(connection.scalars(sql.select(self._results.c.dataset).where(condition)))
 
@@ -156,10 +164,10 @@ class Store:
         if not tables:
             return 0
         if "headstart_format" not in tables:
-            raise InputError(f"{self._address} is another program's database. Name a new one with --store.")
+            raise StoreError(f"{self._address} is another program's database. Name a new one with --store.")
         found = int(connection.exec_driver_sql("SELECT version_num FROM headstart_format").scalar_one())
         if found > FORMAT:
-            raise InputError(
+            raise StoreError(
                 f"{self._address} has format {found}, and this headstart reads up to {FORMAT}. "
                 "Upgrade headstart, or pass --store none."
             )
@@ -195,7 +203,6 @@ class Store:
                 connection.commit()
         except (sql.exc.SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error, OSError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
-            raise InputError(
-                f"The store {self._address} cannot be used: {cause}. "
-                "Name another with --store, or pass --store none."
+            raise StoreError(
+                f"The store {self._address} cannot be used: {cause}. Name another store, or none."
             ) from None

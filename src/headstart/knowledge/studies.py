@@ -25,6 +25,7 @@ from headstart.knowledge.pack import Batch, table_of
 from headstart.knowledge.records import Dataset, Direction, Result, Status
 from headstart.knowledge.space import Space
 
+_SQLITE = "sqlite:///"
 _STATUS = {
     TrialState.COMPLETE: Status.COMPLETE,
     TrialState.PRUNED: Status.PRUNED,
@@ -32,8 +33,14 @@ _STATUS = {
 }
 
 
+def whole(study: optuna.Study) -> optuna.Study:
+    """Hyperband shows a sampler only a view of the study, with the trials of one bracket."""
+    return getattr(study, "_study", study)
+
+
 def template_of(study: optuna.Study, space: Space, dataset: Dataset, metric: str | None) -> Result:
     """What a study's results share. Its run is named alike by `import` and by the sampler."""
+    study = whole(study)
     # Names are used again, so the start of the first trial tells studies apart.
     first = study.get_trials(deepcopy=False)[0].datetime_start
     return Result(
@@ -70,7 +77,7 @@ def read_studies(
     metric: str | None,
     knowledge: Knowledge,
 ) -> Batch:
-    """The finished trials of the studies whose names match. Each study is a dataset, unless one is named."""
+    """The finished trials of the studies whose names match. Each is a dataset, unless all are of one."""
     datasets, results, notes = {}, [], []
     for study in _studies(source, pattern or "*"):
         finished = [
@@ -114,7 +121,8 @@ def _studies(source: Any, pattern: str) -> Iterator[optuna.Study]:
 
 def _storage(source: str | os.PathLike[str]) -> BaseStorage:
     """It is never created or changed."""
-    text = os.fspath(source).removeprefix("sqlite:///")
+    text = os.fspath(source)
+    text = text[len(_SQLITE) :].partition("?")[0] if text.startswith(_SQLITE) else text
     if "://" not in text:
         check_file(path := Path(text))
         with path.open("rb") as file:

@@ -37,7 +37,7 @@ class Job:
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome(Measures):
-    """What came of a job. `arrays` holds weights and predictions, and `lost` says that its worker died.
+    """What came of a job. `arrays` holds weights and predictions, and `lost` says that it lost its worker.
 
     The arrays travel back by value, so a worker needs no disk in common with its coordinator.
     """

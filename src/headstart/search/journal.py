@@ -50,6 +50,17 @@ class Journal:
             self.begun.pop(trial.number, None)
         self.kept = by_score(self.trials)[:keep]
 
+    @staticmethod
+    def history_of(folder: Path, wanted: int | None) -> int | None:
+        """The mark that a search began with, if it has begun. It cannot go on with another."""
+        head = read_json(file) if (file := folder / "journal.json").exists() else {}
+        found = head.get("history", wanted) if isinstance(head, dict) else wanted
+        if wanted not in (None, found):
+            raise InputError(
+                f"{folder.parent} holds a run that began with --as-of {found}. Choose another --out."
+            )
+        return found
+
     def begin(self, number: int, proposal: Proposal) -> None:
         if number not in self.begun:
             self.begun[number] = proposal
@@ -75,7 +86,7 @@ class Journal:
         return self._unwritten.get(trial.number) or read_arrays(self._file(trial.number))
 
     def derived(self, number: int, make: Callable[[], tuple[Arrays, bool]]) -> Arrays:
-        """Arrays that are made from a trial. If `make` says that they are whole, they are kept with its own."""
+        """Arrays made from a trial. If `make` says that they are whole, they are kept with its own."""
         file = self._folder / f"trial-{number}.derived.safetensors"
         if file.exists():
             return read_arrays(file)

@@ -123,6 +123,8 @@ def search(
                 exhausted = True
                 break
             journal.begin(number, proposal)
+            if not may_start():  # Proposing took the time that was left.
+                break
             executor.submit(number, budget.job(proposal, trial_seed, known()))
             pending[number] = proposal, trial_seed
             yield Running(number, proposal)
@@ -139,7 +141,8 @@ def search(
         ):
             del pending[number]  # It never had its chance, and a later sitting will run it.
         elif news.lost and number not in retried:
-            retried.add(number)
+            if news.status is Status.FAILED:  # Otherwise it was still waiting for a worker.
+                retried.add(number)
             executor.submit(number, budget.job(*pending[number], known()))
         else:
             proposal, trial_seed = pending.pop(number)

@@ -1,55 +1,63 @@
-"""Adding a search's trials to the knowledge graph."""
+"""A search's use of the user's store. A store that fails costs the history, never the model."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
+from typing import TypeVar
 
-from headstart.errors import InputError
+from headstart.errors import StoreError
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result
 
-_MOMENT, _REST = 0.2, 10
+T = TypeVar("T")
+
+_MOMENT, _REST, _LONGEST = 0.2, 10, 30
 
 
 class Memory:
-    """Results wait here until the store has taken them. One that fails costs the history, never the model."""
+    """Results wait here until the store has taken them.
+
+    Attributes:
+        warnings: What the user should be told of the store's faults, as they stand.
+    """
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
+        self._knowledge = copy(knowledge)
         self._dataset: Dataset | None = None
         self._waiting: list[Result] = []
-        self._unread: list[str] = []
+        self._unread = self._unwritten = ""
         self._resting_until = 0.0
 
-    def readable(self, seconds: float) -> tuple[Knowledge, int]:
-        """The knowledge and its latest mark: without the store, if that cannot be read within so long."""
-        self._knowledge.patience = max(seconds, _MOMENT)
-        try:
-            self._knowledge.own_datasets()
-            return self._knowledge, self._knowledge.latest()
-        except InputError as error:
-            self._unread = [f"Your earlier runs were not used. {error}"]
-            return Knowledge("none"), 0
+    @property
+    def warnings(self) -> list[str]:
+        if self._unwritten:
+            also = ", nor were earlier ones used" if self._unread else ""
+            return [f"This run was not remembered{also}. {self._unwritten}"]
+        return [f"Your earlier runs were not used. {self._unread}"] * bool(self._unread)
 
-    def record(self, dataset: Dataset, results: Iterable[Result]) -> None:
-        """A locked store is not waited for, and one that has failed is left alone for a while."""
+    def recall(self, read: Callable[[Knowledge], T], seconds: float) -> T:
+        """What `read` finds in the knowledge, or in the packs if the store fails or is locked so long."""
+        self._knowledge.patience = min(max(seconds, _MOMENT), _LONGEST)
+        try:
+            return read(self._knowledge)
+        except StoreError as error:
+            self._unread = str(error)
+            return read(Knowledge("none"))
+
+    def record(self, dataset: Dataset, results: Iterable[Result], seconds: float = _MOMENT) -> None:
+        """A store that has just failed is left alone for a while."""
         self._dataset = dataset
         self._waiting += results
         if time.monotonic() > self._resting_until:
-            self.flush(_MOMENT)
+            self.flush(seconds)
 
-    def flush(self, seconds: float = 10) -> list[str]:
-        """Wait so long for the store. Returns a warning if it has not taken everything."""
+    def flush(self, seconds: float) -> None:
+        """Offer the store what is waiting, and wait so long for a lock."""
         if not (self._dataset and self._waiting):
-            return self._unread
-        usual, self._knowledge.patience = self._knowledge.patience, max(seconds, _MOMENT)
+            return
+        self._knowledge.patience = min(max(seconds, _MOMENT), _LONGEST)
         try:
             self._knowledge.record(self._dataset, self._waiting)
-        except InputError as error:
-            self._resting_until = time.monotonic() + _REST
-            return [
-                f"This run was not remembered{', nor were earlier ones used' * bool(self._unread)}. {error}"
-            ]
-        finally:
-            self._knowledge.patience = usual
-        self._waiting = []
-        return self._unread
+            self._waiting, self._unwritten = [], ""
+        except StoreError as error:
+            self._unwritten, self._resting_until = str(error), time.monotonic() + _REST

@@ -1,4 +1,4 @@
-"""Workers on a Ray cluster. Ray places them and gives them GPUs, and each is then a local worker of its node."""
+"""Workers on a Ray cluster. Ray places them and gives them GPUs, and each is then a local worker."""
 
 import logging
 import socket
@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import ray
 
-from headstart.errors import InputError
+from headstart.errors import InputError, WorkersError
 from headstart.knowledge.records import Status
 from headstart.search.jobs import Job, Outcome, Progress
 from headstart.search.processes import Processes
@@ -84,11 +84,11 @@ class RayWorkers:
 
     def submit(self, ticket: int, job: Job) -> None:
         self._jobs[ticket] = job
+        self._served = time.time() if self._free else self._served
         self._queued.append(ticket)
         self._dispatch()
 
     def wait(self) -> tuple[int, Progress | Outcome]:
-        self._served = time.time()
         while True:
             self._dispatch()
             for reference in ray.wait(list(self._calls), timeout=_POLL_SECONDS)[0]:
@@ -97,10 +97,12 @@ class RayWorkers:
             for ticket, job in self._jobs.items():
                 if time.time() > job.deadline + job.grace + _LATE_SECONDS:
                     return self._abandon(ticket)
-            if len(self._queued) == len(self._jobs) and time.time() > self._served + _ABSENT_SECONDS:
-                raise InputError(
-                    f"The Ray cluster has had no room for a worker for {_ABSENT_SECONDS} s. Check `ray status`. "
-                    "The same command goes on from the finished trials."
+            if len(self._queued) < len(self._jobs):
+                self._served = time.time()
+            elif time.time() > self._served + _ABSENT_SECONDS:
+                raise WorkersError(
+                    f"The Ray cluster has had no room for a worker for {_ABSENT_SECONDS} s. "
+                    "Check `ray status`. The same command goes on from the finished trials."
                 )
 
     def _hire(self) -> None:
@@ -119,7 +121,7 @@ class RayWorkers:
         except ray.exceptions.RayError as error:
             if isinstance(error, ray.exceptions.RayTaskError) or getattr(error, "actor_init_failed", False):
                 cause = str(error).strip().rpartition("\n")[2]
-                raise InputError(
+                raise WorkersError(
                     f"A Ray worker failed ({cause}). Install this headstart on every node."
                 ) from None
             ray.kill(call.actor)
@@ -138,11 +140,14 @@ class RayWorkers:
 
     def _abandon(self, ticket: int) -> tuple[int, Outcome]:
         del self._jobs[ticket]
-        self._queued = [other for other in self._queued if other != ticket]
+        if waiting := ticket in self._queued:
+            self._queued.remove(ticket)
         for reference in [reference for reference, call in self._calls.items() if call.ticket == ticket]:
             ray.kill(self._calls.pop(reference).actor)
             self._hire()
-        return ticket, Outcome(status=Status.TIMED_OUT, error="no Ray worker finished it in time")
+        return ticket, Outcome(
+            status=Status.TIMED_OUT, error="no Ray worker finished it in time", lost=waiting
+        )
 
 
 def _connect(address: str) -> None:
@@ -152,7 +157,8 @@ def _connect(address: str) -> None:
             parts = urlsplit(address if "://" in address else f"//{address}")
             socket.create_connection((parts.hostname, parts.port or 0), _CONNECT_SECONDS).close()
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(
-            f"No Ray cluster can be used at {address}: {error}. Pass the HOST:PORT that `ray start --head` prints."
+            f"No Ray cluster can be used at {address}: {error}. "
+            "Pass the HOST:PORT that `ray start --head` prints."
         ) from None

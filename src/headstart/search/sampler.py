@@ -1,11 +1,13 @@
 """Transfer for anyone's objective, as an Optuna sampler."""
 
 import math
+import os
 import threading
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from headstart.knowledge.inference import ENOUGH_CONFIGS, infer_space
 from headstart.knowledge.records import Config, Profile, Status
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
-from headstart.knowledge.studies import result_of, template_of
+from headstart.knowledge.studies import result_of, template_of, whole
 from headstart.search.memory import Memory
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.similarity import statistics_of
@@ -33,6 +35,7 @@ _MARK = "headstart:history"
 # From the first of these trials on, every other one is TPE's, and from the second all are. By then the study
 # knows more than its sources, and TPE's cost grows only linearly.
 _SHARED_FROM, _HANDED_OVER = 20, 100
+_STORE_SECONDS = 2
 _LOCK = threading.RLock()
 
 
@@ -53,7 +56,7 @@ class TransferSampler(BaseSampler):
     With no such study it is Optuna's `TPESampler`.
 
     Args:
-        knowledge: A `KnowledgeGraph`. By default the user's own.
+        knowledge: A `KnowledgeGraph`, or its store. By default the user's own.
         space: A name shared by the studies that tune the same model. Its parameters may change over time.
         dataset: What this study tunes on. Earlier studies of the same dataset count most.
         metric: What the objective measures. Its direction is the study's.
@@ -64,35 +67,41 @@ class TransferSampler(BaseSampler):
 
     def __init__(
         self,
-        knowledge: Knowledge | None = None,
+        knowledge: Knowledge | str | os.PathLike[str] | None = None,
         *,
         space: str,
-        dataset: str,
+        dataset: str | int,
         metric: str | None = None,
         profile: Profile | None = None,
         exclude: str | Iterable[str] = (),
         strategy: str = "pooled",
         seed: int | None = None,
     ) -> None:
-        self._knowledge, self._space = knowledge or Knowledge(), Space(space.strip())
+        knowledge = knowledge if isinstance(knowledge, Knowledge) else Knowledge(knowledge)
+        self._space, dataset = Space(space.strip()), str(dataset)
         if strategy not in ("pooled", "cross-rf"):
             raise InputError(f"The strategy {strategy!r} is not known. Choose pooled or cross-rf.")
         if not (self._space.name and dataset.strip()):
             raise InputError("The space and the dataset each need a name.")
-        if self._space.name in (pack.space for pack in self._knowledge.packs):
+        if self._space.name in (pack.space for pack in knowledge.packs):
             raise InputError(f"The space {space} is headstart's own. Give yours another name.")
-        known = self._knowledge.named(dataset, self._space.name)
+        known = knowledge.named(dataset, self._space.name)
         self._dataset = replace(known, profile=_checked(profile or {}))
-        self._metric, self._strategy, self._excluded = metric, strategy, self._knowledge.families(exclude)
+        self._exclude = {
+            str(name).casefold() for name in ([exclude] if isinstance(exclude, str) else exclude)
+        }
+        self._metric, self._strategy, self._seed = metric, strategy, seed
         self._tpe, self._rng = TPESampler(seed=seed), np.random.default_rng(seed)
         self._studies: dict[tuple[str, datetime | None], _Seen] = {}
-        self._memory = Memory(self._knowledge)
+        self._memory = Memory(knowledge)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_studies": {}}
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         self._raise_error_if_multi_objective(study)
+        with _LOCK:
+            self._seen(whole(study))
         return self._tpe.infer_relative_search_space(study, trial)
 
     def sample_relative(
@@ -105,7 +114,7 @@ class TransferSampler(BaseSampler):
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        """The planned value, or the nearest that the distribution allows. TPE fills in where there is none."""
+        """The planned value, or the nearest that the distribution allows. Without one, TPE's."""
         domain, plan = domain_of(param_distribution), self._plan(study, trial) or {}
         try:
             value = domain.nearest(plan[param_name])
@@ -127,23 +136,24 @@ class TransferSampler(BaseSampler):
         self._tpe.after_trial(study, trial, state, values)
         if trial.params and len(study.directions) == 1:
             with _LOCK:
-                self._seen(study)  # A study is never its own source, even if its first trials were enqueued.
-                ended = (
-                    trial.datetime_start and datetime.now(trial.datetime_start.tzinfo) - trial.datetime_start
+                self._seen(
+                    whole(study)
+                )  # A study is never its own source, even if its first trials were enqueued.
+                began, template = (
+                    trial.datetime_start,
+                    template_of(study, self._space, self._dataset, self._metric),
                 )
-                template = template_of(study, self._space, self._dataset, self._metric)
-                result = result_of(trial, state, values[0] if values else None, template)
-                self._memory.record(
-                    self._dataset, [replace(result, cost=ended.total_seconds() if ended else None)]
-                )
-                for warning in self._memory.flush():
+                cost = (datetime.now(began.tzinfo) - began).total_seconds() if began else None
+                result = replace(result_of(trial, state, values[0] if values else None, template), cost=cost)
+                self._memory.record(self._dataset, [result], _STORE_SECONDS)
+                for warning in self._memory.warnings:
                     warnings.warn(warning, stacklevel=2)
 
     def _plan(self, study: Study, trial: FrozenTrial) -> Config | None:
         """A whole config for this trial, or None if it is TPE's."""
         self._raise_error_if_multi_objective(study)
         with _LOCK:
-            seen = self._seen(study)
+            seen = self._seen(study := whole(study))
             if trial.number not in seen.plans:
                 seen.plans[trial.number] = self._propose(study, trial.number, seen)
             return seen.plans[trial.number]
@@ -178,19 +188,25 @@ class TransferSampler(BaseSampler):
         if (
             identity := (study.study_name, trials[0].datetime_start if trials else None)
         ) not in self._studies:
-            storage, knowledge = study._storage, self._knowledge
-            if (mark := storage.get_study_system_attrs(study._study_id).get(_MARK)) is None:
-                storage.set_study_system_attr(study._study_id, _MARK, mark := knowledge.latest())
-            own = [
-                known for known in knowledge.own_datasets() if known.fingerprint == self._dataset.fingerprint
-            ]
-            known = own[0] if own else self._dataset
-            profile = self._dataset.profile or known.profile
-            sources = knowledge.sources(self._space, profile, exclude=self._excluded, as_of=mark)
-            self._studies[identity] = _Seen(
-                replace(sources, family=known.family), self._strategy_for(sources)
-            )
+            if self._seed is not None and len(trials) > 1:
+                # With the same seed, a resumed study would draw its first trials again.
+                self._rng = np.random.default_rng([self._seed, len(trials)])
+                self._tpe = TPESampler(seed=int(self._rng.integers(2**31)))
+            sources = self._memory.recall(partial(self._sources, study), _STORE_SECONDS)
+            self._studies[identity] = _Seen(sources, self._strategy_for(sources))
         return self._studies[identity]
+
+    def _sources(self, study: Study, knowledge: Knowledge) -> Sources:
+        if (mark := study._storage.get_study_system_attrs(study._study_id).get(_MARK)) is None:
+            study._storage.set_study_system_attr(study._study_id, _MARK, mark := knowledge.latest())
+        own = knowledge.own_datasets()
+        known = next(
+            (d.updated(self._dataset) for d in own if d.fingerprint == self._dataset.fingerprint),
+            self._dataset,
+        )
+        excluded = {d.family for d in own if d.names & self._exclude}
+        sources = knowledge.sources(self._space, known.profile, as_of=mark)
+        return replace(sources.where(lambda s: s.dataset.family not in excluded), family=known.family)
 
     def _strategy_for(self, sources: Sources) -> Strategy:
         statistics, seed = statistics_of(sources), int(self._rng.integers(2**31))
@@ -203,19 +219,20 @@ class TransferSampler(BaseSampler):
 
 def _space_of(name: str, seen: _Seen, trials: Sequence[FrozenTrial]) -> Space:
     """The parameters that the study has asked for. Before it has, those of the sources."""
-    whole = [trial for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    # A trial that failed or still runs may not have asked for all of its parameters.
+    ended = [trial for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
     declared: dict[str, Domain] = {}
     for parameter, distribution in dict.fromkeys(
-        item for trial in whole for item in trial.distributions.items()
+        item for trial in trials for item in trial.distributions.items()
     ):
         domain, earlier = domain_of(distribution), declared.get(parameter)
         if isinstance(domain, Range) and isinstance(earlier, Range):
             domain = replace(domain, low=min(domain.low, earlier.low), high=max(domain.high, earlier.high))
         declared[parameter] = domain
-    evidence = declared, {frozenset(trial.params) for trial in whole}
+    evidence = declared, {frozenset(trial.params) for trial in ended}
     if seen.space is None or evidence != seen.evidence:
-        configs = [*seen.sources.configs(ENOUGH_CONFIGS), *map(_config, whole)]
-        seen.space, seen.evidence = infer_space(name, configs, declared), evidence
+        configs = [*seen.sources.configs(ENOUGH_CONFIGS), *map(_config, ended)]
+        seen.space, seen.evidence = infer_space(name, configs, declared, complete=bool(ended)), evidence
     return seen.space
 
 

@@ -21,6 +21,7 @@ from headstart.transfer.measures import by_distance, rank_scaled, unmeasured
 
 _BEST, _NEIGHBOURS, _MOST_CHOICES = 5, 5, 24
 _FEW_VALUES, _BINS = 12, 4
+_TITLE = "<title>Atlas · headstart</title>"
 _CANVAS = np.array([100, 80])
 _ABSENT: Any = object()
 
@@ -29,6 +30,8 @@ def write_atlas(knowledge: Knowledge, out: Path, spaces: Sequence[str]) -> dict[
     """Returns how many datasets each space has on the page. Those with the user's own come first."""
     if out.suffix.casefold() not in (".html", ".htm"):
         raise InputError(f"{out}: the atlas is a web page. Name an .html file with --out.")
+    if out.exists() and not (out.is_file() and _TITLE in out.read_text("utf-8", errors="replace")):
+        raise InputError(f"{out} exists, and is not an earlier atlas. Choose another --out.")
     subjects = [subject(knowledge, name) for name in spaces]
     for name in () if spaces else knowledge.spaces():
         with suppress(InputError):  # It has no scores.
@@ -138,7 +141,7 @@ def _space(known: Subject, targets: Sequence[Source]) -> dict[str, Any]:
 
 
 def _places(traits: np.ndarray) -> np.ndarray:
-    """(k, 2) the first two principal components, spread over the canvas. What is missing counts as middling."""
+    """(k, 2) the first two principal components, on the canvas. What is missing counts as middling."""
     filled = np.column_stack([np.nan_to_num(traits, nan=0.5), np.zeros((len(traits), 2))])
     centred = filled - filled.mean(axis=0)
     plane = centred @ np.linalg.eigh(centred.T @ centred).eigenvectors[:, :-3:-1]

@@ -44,7 +44,7 @@ def load(folder: str | os.PathLike[str]) -> "NodeClassifier | AutoClusterer":
 
 
 def profile(data: Any, *, space: str | None = None, **reading: Any) -> dict[str, float]:
-    """Named numbers for a graph, a table or images. No test label is used. The arguments are `recommend`'s."""
+    """Named numbers for a graph, a table or images. No test label is used. Arguments as for `recommend`."""
     return dict(profile_and_space(data, space, reading)[0])
 
 

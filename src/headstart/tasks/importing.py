@@ -2,35 +2,35 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pyarrow import compute
 
 from headstart.errors import InputError
 from headstart.files.content import check_file
+from headstart.files.names import counted
+from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.exchange import is_export, read_export
 from headstart.knowledge.graph import Knowledge
-from headstart.knowledge.pack import Batch
-from headstart.knowledge.records import Direction, key
-from headstart.knowledge.results_table import Layout, read_results
+from headstart.knowledge.pack import Batch, table_of
+from headstart.knowledge.records import Config, Dataset, Direction, key
+from headstart.knowledge.results_table import Layout, identities, read_results, template_of
 from headstart.knowledge.space import Space
 from headstart.tasks.catalogue import BUILT_IN, GRAPH_SPACES, IMAGE_SPACE, TABLE_SPACES
 from headstart.tasks.nodes.designs import Design
 
-_OPTIONS = {
-    "a table": ("space", "dataset", "metric", "direction", "config", "test", "cost"),
-    "an Optuna storage": ("space", "dataset", "metric", "studies"),
-    "an export": (),
-    "NATS-Bench's files": (),
-}
+_TABLE, _STORAGE, _EXPORT, _NATS = "a table", "an Optuna storage", "an export", "NATS-Bench's files"
+_NEEDED = {_TABLE: ("space", "metric", "direction", "config"), _STORAGE: ("space",)}
+_OPTIONAL = {_TABLE: ("dataset", "name", "test", "cost"), _STORAGE: ("name", "metric", "studies")}
 
 
 @dataclass(frozen=True)
 class Change:
-    """Results that were added or removed, or with `dry_run` would be, by dataset. `known` were there already."""
+    """Results that were added or removed, or with `dry_run` would be, by dataset. `known` were not new."""
 
     results: int
     datasets: dict[str, int]
@@ -38,51 +38,109 @@ class Change:
     notes: Sequence[str] = ()
     dry_run: bool = False
 
+    @classmethod
+    def of(cls, counts: Mapping[str, int], datasets: Iterable[Dataset], dry_run: bool) -> Self:
+        """From counts by fingerprint."""
+        names, by_name = {known.fingerprint: known.name for known in datasets}, Counter[str]()
+        for fingerprint, count in counts.items():
+            by_name[names[fingerprint]] += count
+        return cls(by_name.total(), dict(by_name), dry_run=dry_run)
+
 
 def read_batch(source: Any, knowledge: Knowledge, **options: Any) -> Batch:
     kind, given = _kind_of(source), {name: value for name, value in options.items() if value}
-    if unfit := [name for name in given if name not in _OPTIONS[kind]]:
+    if unfit := [name for name in given if name not in (*_NEEDED.get(kind, ()), *_OPTIONAL.get(kind, ()))]:
         raise InputError(f"--{unfit[0]} does not apply to {kind}. Leave it out.")
-    if kind == "an export":
-        return _checked(read_export(Path(source)), source)
-    if kind == "NATS-Bench's files":
+    if lacking := [name for name in _NEEDED.get(kind, ()) if name not in given]:
+        raise InputError(f"Importing {kind} needs {', '.join(f'--{name}' for name in lacking)}.")
+    if kind == _EXPORT:
+        return _checked(read_export(Path(source)), source, knowledge)
+    if kind == _NATS:
         from headstart.tasks.images.nats import read_native
 
         return read_native(Path(source), IMAGE_SPACE, knowledge)
-    if lacking := [name for name in _OPTIONS[kind][: 5 if kind == "a table" else 1] if name not in given]:
-        raise InputError(f"Importing {kind} needs {', '.join(f'--{name}' for name in lacking)}.")
-    name = given.pop("space").strip()
-    if not name or name in TABLE_SPACES or (name in BUILT_IN and kind != "a table"):
-        raise InputError(f"The space {name!r} cannot take these results. Give yours a name of its own.")
-    if kind == "an Optuna storage":
+    space = _space(given.pop("space"), checked=kind == _TABLE)
+    if kind == _STORAGE:
         from headstart.knowledge.studies import read_studies
 
-        names = options["dataset"], options["metric"]
-        return read_studies(source, options["studies"], Space(name), *names, knowledge)
+        return read_studies(source, options["studies"], space, options["name"], options["metric"], knowledge)
+    if ("dataset" in given) == ("name" in given):
+        raise InputError(
+            "Importing a table needs either --dataset, a column, or the --name of its one dataset."
+        )
     columns = [given["config"]] if isinstance(given["config"], str) else list(given["config"])
     layout = replace(Layout(**given), direction=_direction(given["direction"]), config=columns)
-    return read_results(source, layout, BUILT_IN.get(name) or Space(name), knowledge)
+    return read_results(source, layout, space, knowledge)
+
+
+def one_result(
+    knowledge: Knowledge, space: str, dataset: str, config: Config, metric: str, direction: str, score: float
+) -> Batch:
+    """As a table of this one row would be read, but with the config's values as they are."""
+    known, chosen = knowledge.named(dataset, space), _space(space, checked=True)
+    if not (config and dataset.strip() and is_number(score := float(score))):
+        raise InputError("A result needs a dataset, a config and a finite score.")
+    config = {str(name): plain(value) for name, value in config.items()}
+    config = chosen.canonical(config) if chosen.parameters else config
+    template, (number,) = (
+        template_of(chosen, known, metric, _direction(direction)),
+        identities([0], [key(config)], [score]),
+    )
+    return Batch([known], table_of([replace(template, config=config, validation=score, number=number)]))
+
+
+def add_batch(knowledge: Knowledge, batch: Batch, dry_run: bool) -> Change:
+    """Refuses to turn a run's direction round, and tells of a run's stored results that the batch lacks."""
+    groups = batch.results.group_by(["space", "run", "direction"]).aggregate([([], "count_all")]).to_pylist()
+    stored = {space: knowledge.runs(space) for space in {group["space"] for group in groups}}
+    had = 0
+    for group in groups:
+        direction, count = stored[group["space"]].get(group["run"], (group["direction"], 0))
+        if direction != group["direction"]:
+            raise InputError(
+                f"The store has {group['run']!r} with the direction {direction}. If that was wrong, "
+                "first remove it with `headstart forget --run`, or all with `forget --space`."
+            )
+        had += count
+    change = Change.of(
+        knowledge.add(batch.datasets, batch.results, keep=not dry_run), batch.datasets, dry_run
+    )
+    known, notes = len(batch.results) - change.results, list(batch.notes)
+    if 0 < known < had:
+        notes.append(
+            f"The store keeps {counted(had - known, 'earlier result')} that this source lacks, and averages "
+            "those of one config. If they were wrong, forget the dataset and import it again."
+        )
+    return replace(change, known=known, notes=tuple(notes))
+
+
+def _space(name: str, *, checked: bool) -> Space:
+    """Only results whose configs are `checked` may join a built-in space."""
+    name = name.strip().casefold() if name.strip().casefold() in BUILT_IN else name.strip()
+    if not name or name in TABLE_SPACES or (name in BUILT_IN and not checked):
+        raise InputError(f"The space {name!r} cannot take these results. Give yours a name of its own.")
+    return BUILT_IN.get(name) or Space(name)
 
 
 def _kind_of(source: Any) -> str:
     if not isinstance(source, str | os.PathLike):
-        return "a table" if hasattr(source, "columns") else "an Optuna storage"
+        return _STORAGE if type(source).__module__.startswith("optuna") else _TABLE
     if "://" in str(source):
-        return "an Optuna storage"
+        return _STORAGE
     path = Path(source)
     if path.is_dir() or path.suffix == ".pbz2":
-        return "NATS-Bench's files"
+        return _NATS
     if not path.exists() and ":" in path.name:  # A workbook's sheet.
-        return "a table"
+        return _TABLE
     check_file(path)
     if is_export(path):
-        return "an export"
+        return _EXPORT
     try:
         with path.open("rb") as file:
             start = file.read(16)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    return "an Optuna storage" if start.startswith((b"SQLite format", b'{"op_code"')) else "a table"
+    return _STORAGE if start.startswith((b"SQLite format", b'{"op_code"')) else _TABLE
 
 
 def _direction(text: str) -> Direction:
@@ -92,8 +150,8 @@ def _direction(text: str) -> Direction:
     raise InputError(f"--direction is {text!r}, and must be maximize or minimize.")
 
 
-def _checked(batch: Batch, source: Any) -> Batch:
-    """A config of one of our spaces is later trained and described, so it must be one."""
+def _checked(batch: Batch, source: Any, knowledge: Knowledge) -> Batch:
+    """A config of one of our spaces must be valid. What the user has said of a dataset stands."""
     distinct = batch.results.group_by(["space", "space_version", "config", "settings"]).aggregate([])
     for name, space in BUILT_IN.items():
         ours = (compute.field("space") == name) & (compute.field("space_version") == space.version)
@@ -108,4 +166,7 @@ def _checked(batch: Batch, source: Any) -> Batch:
                 raise InputError(
                     f"{source} has {row['config'][:200]}, which is no config of {name}. {error}"
                 ) from None
-    return batch
+    own = {known.fingerprint: known for known in knowledge.own_datasets()}
+    return replace(
+        batch, datasets=[known.updated(own.get(known.fingerprint, known)) for known in batch.datasets]
+    )

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,20 +12,22 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.files.names import counted, listed
 from headstart.files.run import ESCAPED, finished_summary
+from headstart.knowledge.domains import plain
 from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.profiles_table import with_profiles
 from headstart.knowledge.records import Config, key
-from headstart.knowledge.sources import Source
+from headstart.knowledge.sources import HISTORY, Source
 from headstart.tasks import entries
 from headstart.tasks.catalogue import BUILT_IN, Subject, subject
-from headstart.tasks.importing import Change, read_batch
+from headstart.tasks.images.reading import holds_images
+from headstart.tasks.importing import Change, add_batch, one_result, read_batch
 from headstart.tasks.retrieval import design_of
+from headstart.transfer.evaluation import TAU, Verdict, score_measure
 from headstart.transfer.measures import Measure, measured, unmeasured
 from headstart.transfer.relevance import Neighbour, nearest, shared_choices, shared_performance
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from headstart.transfer.evaluation import Verdict
 
 _FORMATS = {".parquet": "parquet", ".ttl": "rdf", "": "neo4j"}
 
@@ -58,12 +59,17 @@ class KnowledgeGraph(Knowledge):
         """The datasets with results in `space` that are most like this one, the most similar first.
 
         Args:
-            dataset: The name of a known dataset, a profile, or any data that `profile` takes, with its options.
+            dataset: The name of a known dataset, a profile, or data as `profile` takes it, with its options.
             space: By default the first that has the named dataset, or the one that suits the data.
             measure: ranks, kbg, l1, l2, pagerank, kendall, overlap, description, or a function.
         """
-        if isinstance(dataset, str) and not Path(dataset).exists():
+        _check_top(top)
+        # A folder is often called as its dataset is, and then stands for it only if it holds images.
+        if isinstance(dataset, str) and not (os.path.isfile(dataset) or holds_images(dataset)):  # noqa: PTH113
             known, (target, *_) = self._locate(dataset, space)
+            target = replace(
+                target, dataset=replace(target.dataset, description=description or target.dataset.description)
+            )
             left_out = self.families(exclude)
             others = known.sources.where(
                 lambda s: s.dataset != target.dataset and s.dataset.family not in left_out
@@ -76,7 +82,8 @@ class KnowledgeGraph(Knowledge):
         return [Neighbour.of(*pair) for pair in nearest(others, alike)[:top]]
 
     def best_models(self, dataset: str, *, space: str | None = None, top: int = 10) -> list[Scored]:
-        """The `top` configs on a known dataset by validation score, for each metric that it was measured by."""
+        """The `top` configs on a known dataset by validation score, for each of its metrics."""
+        _check_top(top)
         known, sources = self._locate(dataset, space)
         return [
             _scored(known, source.rows[position], source.metric, source.scores[position])
@@ -88,7 +95,8 @@ class KnowledgeGraph(Knowledge):
         self, config: Config, *, space: str, by: Literal["design", "performance"] = "design", top: int = 10
     ) -> list[Scored]:
         """Known configs like this one: by W, the share of choices in common, or by scores across datasets."""
-        known = subject(self, space)
+        _check_top(top)
+        known, config = subject(self, space), {name: plain(value) for name, value in config.items()}
         name = key(config := BUILT_IN[space].canonical(config) if space in BUILT_IN else config)
         row = known.sources.keys.index(name) if name in known.sources.keys else None
         if by == "design":
@@ -111,12 +119,10 @@ class KnowledgeGraph(Knowledge):
         measure: str | Measure,
         *,
         space: str = "gnn",
-        tau: float = 0.98,
+        tau: float = TAU,
         scores: Literal["validation", "test"] = "validation",
-    ) -> "list[Verdict]":
+    ) -> list[Verdict]:
         """How well a similarity measure foretells transfer, for each dataset with its family left out."""
-        from headstart.transfer.evaluation import score_measure
-
         known = subject(self, space, scores=scores)
         return score_measure(known.measure(measure), known.sources, tau=tau)
 
@@ -153,6 +159,7 @@ class KnowledgeGraph(Knowledge):
         *,
         space: str | None = None,
         dataset: str | None = None,
+        name: str | None = None,
         metric: str | None = None,
         direction: str | None = None,
         config: str | Sequence[str] = (),
@@ -168,20 +175,28 @@ class KnowledgeGraph(Knowledge):
             source: A table, as a file or a data frame; an Optuna storage, its URL, or a study; a file that
                 `export` wrote; or the folder of NATS-Bench. The last two take no options.
             space: A name for the results of one kind of model.
-            dataset, metric, config: A table's columns. For studies, names in place of their own.
+            dataset, metric, config: A table's columns. For studies, `metric` is a name for their value.
+            name: The one dataset that all rows or studies are of. Otherwise a study's name is its dataset.
             direction: maximize or minimize. A study has its own.
             test, cost: A table's columns of test scores and of seconds.
             profiles: A table with a row for each dataset: its name, numbers, `description` and `family`.
             studies: A pattern such as `xgb-*`.
         """
-        from headstart.knowledge.results_table import with_profiles
-
         columns = {"dataset": dataset, "metric": metric, "config": config, "test": test, "cost": cost}
-        batch = read_batch(source, self, space=space, direction=direction, studies=studies, **columns)
-        batch = batch if profiles is None else with_profiles(batch, profiles, dataset)
-        added = self.add(batch.datasets, batch.results, keep=not dry_run)
-        change = _change(added, {known.fingerprint: known.name for known in batch.datasets}, dry_run)
-        return replace(change, known=len(batch.results) - change.results, notes=tuple(batch.notes))
+        batch = read_batch(
+            source, self, space=space, name=name, direction=direction, studies=studies, **columns
+        )
+        return add_batch(
+            self, batch if profiles is None else with_profiles(batch, profiles, dataset), dry_run
+        )
+
+    def add_result(
+        self, *, space: str, dataset: str, config: Config, metric: str, direction: str, score: float
+    ) -> Change:
+        """Add one validation score that was measured elsewhere."""
+        return add_batch(
+            self, one_result(self, space, dataset, config, metric, direction, score), dry_run=False
+        )
 
     def export(
         self, out: str | os.PathLike[str], *, format: str | None = None, space: str | Sequence[str] = ()
@@ -189,8 +204,8 @@ class KnowledgeGraph(Knowledge):
         """Write the knowledge, or that of some spaces, and count what was written.
 
         Args:
-            format: parquet, of the user's own results, for `import_results`; rdf, as Turtle; or neo4j, a folder
-                of bulk CSV. By default it follows `out`: .parquet, .ttl, or no suffix.
+            format: parquet, of the user's own results, for `import_results`; rdf, as Turtle; or neo4j,
+                a folder of bulk CSV. By default it follows `out`: .parquet, .ttl, or no suffix.
         """
         from headstart.knowledge import exchange, graph_files, schema
 
@@ -237,7 +252,8 @@ class KnowledgeGraph(Knowledge):
         """Delete the user's results that meet all the given conditions. `run` is a run's id or its folder."""
         if not (dataset or run or space):
             raise InputError("Name a dataset, a --run or a --space to forget.")
-        names = {known.fingerprint: known.name for known in self.own_datasets()}
+        own = self.own_datasets()
+        names = {known.fingerprint: known.name for known in own}
         wanted = (dataset or "").strip().casefold()
         chosen = [one for one, name in names.items() if wanted in (one, name.casefold())] if dataset else None
         if run and Path(run).is_dir() and not (run := finished_summary(Path(run))["knowledge"].get("run")):
@@ -247,26 +263,29 @@ class KnowledgeGraph(Knowledge):
             raise InputError(
                 f"Your store has no such results. It holds {held}. For the packs, use --exclude."
             )
-        return _change(removed, names, dry_run)
+        return Change.of(removed, own, dry_run)
 
     def _locate(self, name: str, space: str | None) -> tuple[Subject, list[Source]]:
-        """A space in which a dataset of this name has results, and those, the largest source first."""
+        """A space in which a dataset of this name has results, and those, the user's own first."""
 
         def named(source: Source) -> bool:
             aliases = source.dataset.attributes.get("aliases", ())
             spellings = source.dataset.name, *(aliases if len(aliases) == 1 else ())
             return name.strip().casefold() in map(str.casefold, spellings)
 
-        every = dict.fromkeys(sorted(self.spaces(), key=lambda other: other != entries.DEFAULT_SPACE))
+        # A dataset of the user's own goes before a shipped namesake.
+        is_own = any(name.strip().casefold() == known.name.casefold() for known in self.own_datasets())
+        every = [entries.DEFAULT_SPACE, *self.spaces()] if not is_own else self.own_spaces()
         if any(name.strip().casefold() in known.names for known in self.datasets()):
-            for each in [space] if space else every:
+            for each in [space] if space else dict.fromkeys(every):
                 try:
                     known = subject(self, each)
                 except InputError:
                     if space:
                         raise
                     continue
-                if found := sorted(known.sources.where(named), key=lambda source: -len(source.rows)):
+                found = sorted(known.sources.where(named), key=lambda s: (s.origin != HISTORY, -len(s.rows)))
+                if found and (space or not is_own or found[0].origin == HISTORY):
                     return known, found
         where = f" in {space}" if space else ""
         known_names = counted(len({known.name for known in self.datasets()}), "name")
@@ -280,8 +299,6 @@ def _scored(known: Subject, row: int, metric: str, value: float) -> Scored:
     return Scored(config, design_of(known.space, config, {}).description, metric, float(value))
 
 
-def _change(counts: Mapping[str, int], names: Mapping[str, str], dry_run: bool) -> Change:
-    by_name = Counter[str]()
-    for fingerprint, count in counts.items():
-        by_name[names.get(fingerprint, fingerprint)] += count
-    return Change(by_name.total(), dict(by_name), dry_run=dry_run)
+def _check_top(top: int) -> None:
+    if top < 1:
+        raise InputError(f"top is {top}, and must be at least 1.")

@@ -1,11 +1,13 @@
 """Designs of any space, ranked from what is known, with the evidence for each. No model is trained."""
 
+import warnings
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.files.names import listed
 from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
@@ -15,6 +17,9 @@ from headstart.transfer.measures import Measure, measured, unmeasured
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.relevance import Neighbour, nearest, rank
 from headstart.transfer.strategy import Proposal
+
+# With more results a surrogate takes seconds to fit, and each dataset's best config is a fair answer.
+_MOST_POOLED = 50_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,11 @@ class Retrieval:
     def similar(self, subject: Subject) -> tuple[Sources, np.ndarray]:
         """The sources that count, and their similarities. With nothing to compare by, all count alike."""
         sources, target = subject.sources, unmeasured(subject.sources.profile, self.description or "")
+        if sources.profile and not sources.profile.keys() & {*subject.statistics, *subject.focused}:
+            known = listed(subject.statistics) or "no profiles"
+            warnings.warn(
+                f"All datasets count alike: this profile shares nothing with theirs ({known}).", stacklevel=4
+            )
         alike = measured(subject.measure(self.measure), target, sources.items)
         kept = np.argsort(-alike, kind="stable")[: self.sources]
         if not len(kept := np.sort(kept if self.delta is None else kept[alike[kept] >= self.delta])):
@@ -94,6 +104,8 @@ def retrieve(subject: Subject, retrieval: Retrieval, strategy: str | None, top: 
     if strategy == "kbg":
         retrieval = replace(retrieval, measure=retrieval.measure or "kbg")
     sources, alike = retrieval.similar(subject)
+    if strategy is None and retrieval.measure is None and _lacks_overlap(sources):
+        strategy = "pooled"
     ranking, similar = rank(sources, alike), nearest(sources, alike)
     rows = _opening(subject, sources, top) if strategy == "pooled" else ranking.order[:top].tolist()
     if retrieval.tau is not None and not (rows := [r for r in rows if ranking.relevance[r] >= retrieval.tau]):
@@ -115,6 +127,12 @@ def retrieve(subject: Subject, retrieval: Retrieval, strategy: str | None, top: 
         for row, facts in evidence.items()
     )
     return Recommendation(tuple(designs), tuple(Neighbour.of(*pair) for pair in similar))
+
+
+def _lacks_overlap(sources: Sources) -> bool:
+    """Whether most configs were measured once, as under a sampler, so that only a surrogate can pool them."""
+    counts = np.bincount(np.concatenate([source.rows for source in sources]))
+    return len(sources) > 1 and counts.sum() < min(1.5 * np.count_nonzero(counts), _MOST_POOLED)
 
 
 def design_of(space: Space, config: Config, settings: Config) -> Design | Described:

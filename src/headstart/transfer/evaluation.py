@@ -1,10 +1,9 @@
-"""How well models transfer between datasets, and how well a similarity measure foretells it (KBG, section 6)."""
+"""How well models transfer between datasets, and how well a measure foretells it (KBG, section 6)."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from headstart.knowledge.sources import Source
 from headstart.transfer.measures import Measure, measured
@@ -41,7 +40,7 @@ def transferred(source: Source, target: Source, tau: float = TAU) -> tuple[np.nd
 def epsilon_delta(
     source: Source, target: Source, tau: float = TAU, epsilons: np.ndarray = EPSILONS
 ) -> np.ndarray:
-    """Delta for each epsilon: the share of those models that lose at most epsilon (equation 4). NaN if none."""
+    """Delta for each epsilon: the share of those models that lose at most that (equation 4), or NaN."""
     before, after = transferred(source, target, tau)
     if not len(before):
         return np.full(len(epsilons), np.nan)
@@ -72,6 +71,8 @@ def score_measure(
 
     Without `by_family`, only the dataset itself is left out, as in the paper.
     """
+    from scipy import stats
+
     everything, verdicts = list(sources), []
     for target in everything:
         related = (

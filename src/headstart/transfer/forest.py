@@ -1,4 +1,4 @@
-"""Cross-RF (Dedic and Belohlavek): one random forest from a dataset's descriptors and a config to its score."""
+"""Cross-RF (Dedic and Belohlavek): a random forest from a dataset's descriptors and a config to a score."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

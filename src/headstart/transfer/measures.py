@@ -117,7 +117,7 @@ def overlap(target: Source, others: Sequence[Source]) -> np.ndarray:
 
 
 def description(target: Source, others: Sequence[Source]) -> np.ndarray:
-    """The cosine of the descriptions' TF-IDF vectors of character n-grams, which match a word's other forms."""
+    """The cosine of the descriptions' TF-IDF vectors of character n-grams, which match other word forms."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     if not target.dataset.description.strip():
@@ -130,7 +130,7 @@ def description(target: Source, others: Sequence[Source]) -> np.ndarray:
 def common_gains(target: Source, other: Source) -> tuple[np.ndarray, np.ndarray]:
     if not len(target.rows):
         raise InputError(
-            f"The measures {' and '.join(SUPERVISED)} compare scores, so they need a dataset that has results."
+            f"The measures {' and '.join(SUPERVISED)} compare scores, and need a dataset that has results."
         )
     _, here, there = np.intersect1d(target.rows, other.rows, assume_unique=True, return_indices=True)
     return target.gains[here], other.gains[there]

@@ -111,4 +111,6 @@ def _complement(prior: Prior, taken: Expected) -> np.ndarray:
     """How much each candidate would raise the best score so far, averaged over the sources."""
     scores = prior.expected.scores
     best = taken.scores.max(axis=0) if len(taken.scores) else scores.min()
-    return np.maximum(scores - best, 0) @ prior.weights + 1e-3 * np.exp(scores @ prior.weights)
+    # When no source has more to gain, a good candidate that is unlike those taken is next.
+    novelty = 1 - prior.closeness(prior.expected.encodings, taken.encodings).max(axis=1, initial=0)
+    return np.maximum(scores - best, 0) @ prior.weights + 1e-3 * novelty * np.exp(scores @ prior.weights)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from headstart.knowledge.records import Config
+from headstart.knowledge.records import Config, Direction
 from headstart.knowledge.sources import HISTORY, Source, Sources
 from headstart.transfer.measures import ranks, unmeasured
 from headstart.transfer.similarity import similarity
@@ -69,8 +69,11 @@ def rank(sources: Sources, alike: np.ndarray) -> Ranking:
     """Rank every config that a source has measured, pooling all sources by their similarities."""
     weights = _cap_families(sources, alike.clip(1e-9))
     values = relevance(sources, weights / weights.sum())
-    measured = np.flatnonzero(np.isfinite(values))
-    return Ranking(values, measured[np.argsort(-values[measured], kind="stable")])
+    measured, support = np.flatnonzero(np.isfinite(values)), np.zeros(len(values))
+    for source, weight in zip(sources, weights, strict=True):
+        support[source.rows] += weight
+    # Among equals, first comes the one that the more similar datasets have measured.
+    return Ranking(values, measured[np.lexsort((-support[measured], -values[measured].round(12)))])
 
 
 def shared_choices(config: Config, others: Sequence[Config]) -> np.ndarray:
@@ -109,9 +112,11 @@ def relevance(sources: Sources, weights: np.ndarray) -> np.ndarray:
 
 
 def relative_scores(source: Source) -> np.ndarray:
-    """score / best score, in a form that also holds for losses and negative scores."""
-    best = source.gains.max()
-    return 1 - (best - source.gains) / (abs(best) or 1)
+    """M, from 0 to 1: score / best score, or for a loss best / loss, in a form that holds for any sign."""
+    best, gains = source.gains.max(), source.gains
+    if source.direction is Direction.MINIMIZE and best <= 0:
+        return np.divide(best, gains, out=np.ones(len(gains)), where=gains < 0)
+    return (1 - (best - gains) / (abs(best) or 1)).clip(0)
 
 
 def _cap_families(sources: Sources, similarities: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from headstart.knowledge.space import Space
 
 @dataclass(frozen=True)
 class Proposal:
-    """`faults` are what went wrong when an adviser was asked. After a `fallback`, the choice is not its own."""
+    """`faults` are what went wrong when an adviser was asked. A `fallback` is not its own choice."""
 
     config: Config
     settings: Config = field(default_factory=dict)

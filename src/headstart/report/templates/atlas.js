@@ -46,9 +46,22 @@ function draw() {
   });
   const style = "font-size: 3.2px; fill: var(--ink); paint-order: stroke; stroke: var(--card); stroke-width: 1px; pointer-events: none";
   const side = current.x > 50 ? { x: current.x - 3, "text-anchor": "end" } : { x: current.x + 3 };
-  byId("map").replaceChildren(...lines, ...dots, element("text", { ...side, y: current.y + 1, style }, current.name.slice(0, 30)));
+  const names = space.datasets.length > 60 ? [] : captions();
+  byId("map").replaceChildren(...lines, ...dots, ...names, element("text", { ...side, y: current.y + 1, style }, current.name.slice(0, 30)));
   const colours = choice < 0 ? "Yours are orange." : `Blue is where ${space.choices[choice]} explains most, up to ${percent(most)}.`;
   byId("legend").textContent = `Datasets that are alike in ${space.basis} are close. Click one. ${colours}`;
+}
+
+// A name under each dot that has room for one.
+function captions() {
+  const placed = [current], style = "font-size: 2.1px; pointer-events: none";
+  return space.datasets.flatMap((dataset) => {
+    const crowds = (other) => Math.abs(other.x - dataset.x) < 16 && Math.abs(other.y - dataset.y) < 3.5;
+    const covers = (other) => Math.abs(other.x - dataset.x) < 8 && Math.abs(other.y - dataset.y - 3.2) < 2.2;
+    if (placed.some(crowds) || space.datasets.some(covers)) return [];
+    placed.push(dataset);
+    return element("text", { x: dataset.x, y: dataset.y + 3.8, "text-anchor": "middle", style }, dataset.name.slice(0, 16));
+  });
 }
 
 function matters(dataset) {
@@ -66,7 +79,7 @@ function show(dataset) {
   byId("name").textContent = dataset.name + (dataset.own ? " (yours)" : "");
   const measured = dataset.designs ? `${format(dataset.designs)} designs measured` : "no scores measured";
   byId("about").textContent = [dataset.description, measured].filter(Boolean).join(" · ");
-  fill("best", ["design", dataset.metric], dataset.best.map(([design, score]) => [design, format(score)]));
+  fill("best", ["design", dataset.metric], dataset.best.map(([design, score]) => [design, Math.abs(score) < 1000 ? score.toPrecision(4) : format(score)]));
   fill("neighbours", ["dataset", "similarity"], neighbours.map(([other, similarity]) => [link(other), similarity.toFixed(2)]));
   const rows = [dataset, ...neighbours.map(([other]) => other)].map((other) => [link(other), ...matters(other)]);
   const overall = { matters: space.overall.map((share) => [share, null]) };

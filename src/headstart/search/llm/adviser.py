@@ -30,7 +30,7 @@ _MOST_SECONDS = 120
 class Adviser:
     """Retrieves candidates by 0.8 R + 0.2 W around the last design, and asks `endpoint` for the next one.
 
-    An unusable reply gets one retry, with the reason. After that, or with no endpoint, the top candidate stands.
+    An unusable reply gets one retry, with the reason. Then, or with no endpoint, the top candidate stands.
     """
 
     endpoint: LanguageModel | None
@@ -65,7 +65,12 @@ class Adviser:
         schema, faults = reply_schema(space, len(candidates), self.selects), list[str]()
         text = prompt(self.brief, sources.profile, space, trials, candidates, schema)
         if answer := self._consult(self.endpoint, text, schema, read, faults):
-            return Proposal(answer[0], settings, f"the model says: {answer[1]}", tuple(faults))
+            return Proposal(
+                answer[0],
+                settings,
+                f"the model says: {self.endpoint.redacted(answer[1])[:MOST_REASON]}",
+                tuple(faults),
+            )
         reason = f"is the top candidate, after no usable reply ({', '.join(faults)})"
         return Proposal(top, settings, reason, tuple(faults), fallback=True)
 
@@ -83,7 +88,7 @@ class Adviser:
         """Both attempts together take at most half of what the trial may, which leaves time to train."""
         seconds = min((self.means.seconds() if self.means.seconds else math.inf) / 2, _MOST_SECONDS)
         deadline, messages = time.time() + seconds, [{"role": "user", "content": text}]
-        endpoint.check(seconds)
+        endpoint.check(seconds / 2)
         for last in False, True:
             reply = ""
             try:
@@ -120,8 +125,8 @@ class Adviser:
             raise Fault("repeated", "that design has been tried")
         if not self._fits(config):
             raise Fault("out of space", "that design would not fit in memory")
-        reason = " ".join(str(reply.get("reason") or "nothing").split())[:MOST_REASON]
-        return config, reason.encode(errors="replace").decode()
+        reason = " ".join(str(reply.get("reason") or "nothing").split())
+        return config, "".join(filter(str.isprintable, reason))
 
     def _fresh(self, candidates: Iterator[Candidate], seen: set[str]) -> Iterator[Candidate]:
         for candidate in candidates:
@@ -148,7 +153,7 @@ def _drawn(space: Space, rng: np.random.Generator) -> Iterator[Candidate]:
 
 
 def _first_object(reply: str) -> dict[str, Any]:
-    """A server that ignores the schema lets a model put its JSON in prose, in a fence or after its thoughts."""
+    """A server that ignores the schema lets a model put its JSON in prose or after its thoughts."""
     text = reply.rpartition("</think>")[2]
     try:
         return json.JSONDecoder().raw_decode(text, text.index("{"))[0]

@@ -15,10 +15,12 @@ from headstart.extras import require
 from headstart.knowledge.address import without_secrets
 
 KEY = "HEADSTART_LLM_KEY"
-# OpenAI's own key goes to no one else's server.
+# OpenAI's own key goes to OpenAI, or stays on this machine.
 _OPENAI_KEY_HOSTS = "api.openai.com", "localhost", "127.0.0.1", "::1"
 _CONNECT_SECONDS, _CHECK_SECONDS = 3, 10
 _MOST_CHARACTERS = 100_000
+# Servers that need no key are given words such as `none`, which are no secret.
+_LONGEST_DUMMY = 6
 
 Messages = list[dict[str, str]]
 
@@ -30,7 +32,7 @@ class _Reply(NamedTuple):
 
 
 class Fault(Exception):
-    """A request that gave no usable design. `kind` is a word to count it by, and `retry` whether to ask again.
+    """A request that gave no usable design. It is counted by `kind`, and `retry` says whether to ask again.
 
     With `wait` the fault is the server's, and the same request may be sent again after so many seconds.
     """
@@ -74,6 +76,8 @@ class LanguageModel:
                     f"The model {self.model} at {without_secrets(self.url)} cannot be used: {fault}. "
                     f"Check --llm-url, --llm-model and the key in {KEY}."
                 ) from None
+            if fault.kind == "timed out":
+                return
         self._checked = True
 
     def ask(self, messages: Messages, schema: dict[str, Any], deadline: float) -> str:
@@ -85,13 +89,13 @@ class LanguageModel:
         except Fault as fault:
             if fault.kind != "bad request" or not self._takes_schema:
                 raise
+            reply = self._request({"messages": messages}, deadline - time.time())
             self._takes_schema = False  # The prompt repeats it.
-            return self.ask(messages, schema, deadline)
         if reply.refused or reply.ending == "content_filter":
             raise Fault("refused", "the model declined to answer")
         if reply.ending == "length":
             raise Fault("truncated", "the reply was cut off; keep it short")
-        return self._redacted(reply.text[:_MOST_CHARACTERS])
+        return reply.text[:_MOST_CHARACTERS]
 
     def _request(self, body: dict[str, Any], seconds: float) -> _Reply:
         """A thread sends it, because the library's own time-out starts again with each byte that arrives."""
@@ -125,7 +129,7 @@ class LanguageModel:
             return _Reply(str(message.content or ""), choice.finish_reason, bool(message.refusal))
         except openai.APIStatusError as error:
             status, pause = error.status_code, error.response.headers.get("retry-after", "")
-            detail = f"status {status}, {self._redacted(error.message)[:300]}"
+            detail = f"status {status}, {self.redacted(error.message)[:300]}"
             if status == 429 or status >= 500:
                 wait = float(pause) if pause.isdecimal() else 1
                 raise Fault("rate limited" if status == 429 else "server error", detail, wait=wait) from None
@@ -142,6 +146,6 @@ class LanguageModel:
         fallback = urlsplit(self.url).hostname in _OPENAI_KEY_HOSTS and os.environ.get("OPENAI_API_KEY")
         return (os.environ.get(KEY) or fallback or "").strip()
 
-    def _redacted(self, text: str) -> str:
+    def redacted(self, text: str) -> str:
         """A server may echo the key."""
-        return text.replace(self._key, "[key]") if len(self._key) > 3 else text
+        return text.replace(self._key, "[key]") if len(self._key) > _LONGEST_DUMMY else text

@@ -64,8 +64,9 @@ def prompt(
         role = "Pick, by its number, the one candidate that will most likely score best on this dataset."
     else:
         role = (
-            "Design one model that has not been tried and will most likely score best on this dataset. Start from "
-            "the candidates and change what you see fit. Give every parameter; any that does not apply is ignored."
+            "Design one model that has not been tried and will most likely score best on this dataset. "
+            "Start from the candidates and change what you see fit. Give every parameter; any that does not "
+            "apply is ignored."
         )
     parts = {
         "Task": [
@@ -84,7 +85,8 @@ def prompt(
         ],
         "Your role": [
             f"You are an expert in designing such models. {role}",
-            f"Reply with one JSON object, with a reason of one sentence, that fits this schema: {_json(schema)}",
+            "Reply with one JSON object, with a reason of one sentence, that fits this schema:",
+            _json(schema),
         ],
     }
     return "\n\n".join("\n".join(filter(None, [f"## {title}", *lines])) for title, lines in parts.items())

@@ -34,7 +34,6 @@ _DESCRIBED_CELLS = 2_000_000
 _UNSTABLE_BELOW = 0.6
 _SPACE = ClusterSpace()
 _SURVEYOR = "headstart.tasks.clusters.survey:Surveyor"
-_STORE_SECONDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +62,8 @@ def cluster(
     sample = Sample(features, cells[rows], options.counts)
     dataset = dataset_of(name, reading, sample.cells)
     memory = Memory(knowledge)
-    sources = memory.readable(options.time / 10 if options.time else _STORE_SECONDS)[0].sources(
-        _SPACE, dataset.profile
+    sources = memory.recall(
+        lambda known: known.sources(_SPACE, dataset.profile), (options.time or math.inf) / 10
     )
     deadline = started + (options.time or math.inf)
 
@@ -98,7 +97,7 @@ def cluster(
         features[column].name: "unrelated to the other columns"
         for column in np.flatnonzero(sample.unrelated).tolist()
     }
-    memory.record(dataset, [result := _result(dataset, winner, options)])
+    memory.record(dataset, [result := _result(dataset, winner, options)], deadline - time.time())
     summary = {
         "dataset": {
             "name": dataset.name,
@@ -135,7 +134,7 @@ def cluster(
         "warnings": [
             *reading.warnings,
             *_doubts(structure, stability, traits.deciding_column(*view)),
-            *memory.flush(min(deadline - time.time(), _STORE_SECONDS)),
+            *memory.warnings,
         ],
         "seconds": time.time() - started,
     }

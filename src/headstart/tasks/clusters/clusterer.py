@@ -46,8 +46,8 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         keep: Columns to use although they look like ids, are mostly blank, or are unrelated to the others.
         missing: Values that stand for a blank. By default a table's sentinels, such as -999, are recognised.
         sheet: The sheet of a workbook.
-        workers, ray: Run the methods in so many processes, or on a Ray cluster. By default they run in this one.
-        store: A SQLite file or a PostgreSQL URL in which to remember the run. By default nothing is remembered.
+        workers, ray: Run the methods in so many processes, or on a Ray cluster, and not in this one.
+        store: A SQLite file or a PostgreSQL URL in which to remember the run. By default there is none.
 
     Attributes:
         labels_: (n,) each row's cluster, numbered from the largest. -1 is noise.

@@ -47,7 +47,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def read_native(path: Path, space: Space, knowledge: Knowledge) -> Batch:
-    """A result for each cell, dataset and length of training: the last epoch's accuracy, as a mean over seeds."""
+    """A result for each cell, dataset and length of training: the last accuracy, as a mean over seeds."""
     if not path.is_dir():
         check_file(path)
     if not (files := sorted(path.rglob("[0-9]*.pickle.pbz2")) if path.is_dir() else [path]):

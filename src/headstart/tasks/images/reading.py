@@ -39,7 +39,10 @@ def holds_images(data: Any) -> bool:
     if path.suffix.casefold() == ".npz" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             return "images.npy" in archive.namelist()
-    return path.is_dir() and any(file.suffix.casefold() in _SUFFIXES for file in path.rglob("*"))
+    # Unlike `Path.is_dir`, this takes any text.
+    return os.path.isdir(path) and any(  # noqa: PTH112
+        file.suffix.casefold() in _SUFFIXES for file in path.rglob("*")
+    )
 
 
 def read_images(data: Any, labels: Any = None) -> Images:

@@ -4,18 +4,23 @@ import math
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
-from headstart.files.run import claim, occupied
+from headstart.errors import WorkersError
+from headstart.files.run import check_free, claim, occupied
 from headstart.knowledge.graph import Knowledge
-from headstart.knowledge.records import Result
+from headstart.knowledge.records import Dataset, Result
+from headstart.knowledge.sources import Sources
 from headstart.search.journal import Journal
 from headstart.search.memory import Memory
 from headstart.tasks.nodes import summary
 from headstart.tasks.nodes.dataset import dataset_of, may_leak
+from headstart.tasks.nodes.ensemble import Candidate
 from headstart.tasks.nodes.footprint import worker_count
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
 from headstart.tasks.nodes.model import Model
@@ -28,7 +33,6 @@ from headstart.tasks.nodes.stages import Announce, Stages
 _EVALUATOR = "headstart.tasks.nodes.evaluator:NodeEvaluator"
 # How many trials are candidates for the ensemble. Each has a probability for every node and class.
 _KEPT, _KEPT_OF_LARGE = 10, 4
-_STORE_SECONDS = 30
 
 
 def fit(
@@ -54,16 +58,16 @@ def fit(
         dataset = replace(dataset_of(ordered, split, knowledge), description=options.description)
         job = job_of(dataset, problem.metric, options)
         folder = out or Path(stack.enter_context(TemporaryDirectory()))
-        memory = Memory(knowledge)
-        knowledge, history = memory.readable(min(options.seconds / 10, _STORE_SECONDS))
-        excluded, keep = knowledge.families(options.exclude), _KEPT_OF_LARGE if options.large else _KEPT
-        if options.llm and not (folder / "search").exists():
+        memory, mark = Memory(knowledge), options.as_of
+        if resumed := (folder / "search").exists():
+            check_free(folder, job)
+            mark = Journal.history_of(folder / "search", mark)
+        recalled = memory.recall(partial(_recall, dataset, options, mark), options.seconds / 10)
+        if options.llm and not resumed:
             options.llm.check(deadline - time.time())
         claim(folder, job)
         stack.enter_context(occupied(folder))
-        journal = Journal(folder / "search", history if options.as_of is None else options.as_of, keep)
-        sources = knowledge.sources(space, dataset.profile, exclude=excluded, as_of=journal.history)
-        sources = sources.where(lambda source: not may_leak(source, dataset))
+        journal = Journal(folder / "search", recalled.mark, _KEPT_OF_LARGE if options.large else _KEPT)
         template = Result(
             dataset=dataset.fingerprint,
             space=space.name,
@@ -75,13 +79,21 @@ def fit(
             number=0,
         )
 
-        warnings = list(summary.input_warnings(ordered, problem, options, knowledge))
+        warnings = list(summary.input_warnings(ordered, problem, options, recalled.knowledge))
         workers = 1 if options.placement.ray else options.placement.workers or local
-        stages = Stages(problem, options, sources, journal, executor, progress, deadline, workers)
-        simple = stages.simple_models()
-        with suppress(KeyboardInterrupt):  # Ctrl-C ends the search, and the best so far is delivered.
+        stages = Stages(problem, options, recalled.sources, journal, executor, progress, deadline, workers)
+        simple: list[Candidate] = []
+        try:
+            simple.extend(stages.simple_models())
             for trial in stages.search(simple, refit=not split.supplied):
                 memory.record(dataset, [trial.result(template)])
+        except (
+            KeyboardInterrupt,
+            WorkersError,
+        ) as cause:  # The search ends, and the best so far is delivered.
+            if not simple or (isinstance(cause, WorkersError) and not journal.kept):
+                raise
+            warnings.append(f"The search ended early. {cause}".strip())
         # An earlier sitting may have been killed before the store had its last trial.
         memory.record(dataset, [trial.result(template) for trial in journal.trials])
         scored = stages.choose(simple)
@@ -92,8 +104,10 @@ def fit(
         # The score is final, so the labels that we held out ourselves may now improve the model.
         labels = np.where(ordered.labels == UNLABELLED, UNLABELLED, problem.translate(ordered.labels))
         delivered = scored
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt, WorkersError):
             delivered = scored if split.supplied else stages.refit(scored, labels)
+    with suppress(KeyboardInterrupt):
+        memory.flush(deadline - time.time())
 
     model, parts = Model.of(delivered, ordered, problem, threshold), split.parts[positions]
     tested = parts == Part.TEST
@@ -110,17 +124,30 @@ def fit(
         "split": summary.split(split),
         "simple": [other.design.summary() | {"validation": other.score} for other in simple],
         "trials": [summary.trial(space, trial) for trial in journal.trials],
-        "knowledge": summary.knowledge(knowledge, dataset, sources, excluded, journal),
+        "knowledge": summary.knowledge(knowledge, dataset, recalled.sources, recalled.excluded, journal),
         "llm": summary.advice(options, journal.trials),
         "warnings": [
             *warnings,
             *summary.outcome_warnings(scores["test"], journal.trials, options),
             *journal.warnings,
-            *memory.flush(min(deadline - time.time(), _STORE_SECONDS)),
+            *memory.warnings,
         ],
         "seconds": time.time() - started,
     }
     return Run(job, model, report, graph.ids, delivered.probabilities[positions], parts, test_table)
+
+
+class _Recalled(NamedTuple):
+    knowledge: Knowledge
+    mark: int
+    excluded: set[str]
+    sources: Sources
+
+
+def _recall(dataset: Dataset, options: Options, mark: int | None, knowledge: Knowledge) -> _Recalled:
+    mark, excluded = knowledge.latest() if mark is None else mark, knowledge.families(options.exclude)
+    sources = knowledge.sources(options.searched, dataset.profile, exclude=excluded, as_of=mark)
+    return _Recalled(knowledge, mark, excluded, sources.where(lambda source: not may_leak(source, dataset)))
 
 
 def _seconds_to_deliver(problem: Problem) -> float:

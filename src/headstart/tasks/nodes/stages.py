@@ -52,8 +52,8 @@ class Stages:
     deadline: float
     workers: int = 1
 
-    def simple_models(self) -> list[Candidate]:
-        problem, candidates = self.problem, []
+    def simple_models(self) -> Iterator[Candidate]:
+        problem = self.problem
         seconds = max(_SIMPLE_SHARE * self.options.seconds, _SIMPLE_SECONDS)
         propagating = _SECONDS_PER_MESSAGE * problem.material.adjacency.nnz * len(problem.classes)
         affordable = self.options.config or propagating < min(
@@ -66,12 +66,9 @@ class Stages:
             probabilities = learner.predict(trained.weights, problem.material)
             model = Applied(trained.weights, probabilities, trained.validation)
             score = problem.validate(trained.validation)
-            candidates.append(
-                Candidate(design, model, score, trained.effort.best_step, cost=time.time() - started)
-            )
+            yield Candidate(design, model, score, trained.effort.best_step, cost=time.time() - started)
             self.announce(f"{'simple':9} {score:.4f}  {design.description}", True)
         problem.material.release()
-        return candidates
 
     def search(self, simple: Sequence[Candidate], *, refit: bool) -> Iterator[Trial]:
         """Each trial, once it is in the journal. With `refit`, time is left for that."""

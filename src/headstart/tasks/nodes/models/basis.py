@@ -8,7 +8,7 @@ from headstart.tasks.nodes.models.learner import Weights
 
 
 def reduction(material: Material, widest: int, directions: int) -> Weights:
-    """(d, directions) leading right singular vectors, by subspace iteration (Halko et al. 2011), if d > widest."""
+    """(d, r) leading right singular vectors, by subspace iteration (Halko et al. 2011), if d > widest."""
 
     def build() -> Weights:
         x = material.features

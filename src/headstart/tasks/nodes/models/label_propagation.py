@@ -68,7 +68,7 @@ def hints(weights: Weights, material: Material) -> np.ndarray:
 
 
 def training_hints(weights: Weights, material: Material, parts: int = 10) -> np.ndarray:
-    """`hints` in which no node sees its own label: each of some `parts` of the known nodes is hidden from itself.
+    """`hints` in which no node sees its own label: each part of the known nodes is hidden from itself.
 
     A label comes back to its node after two hops, and a model that learnt from that would fail on
     every node without one. Each part takes a propagation, so the result is kept for later trials.

@@ -1,6 +1,7 @@
 """An MLP on propagated features (SIGN, Frasca et al. 2020), trained and applied in batches."""
 
 import math
+import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -189,6 +190,8 @@ def _propagated(block: np.ndarray, material: Material) -> np.ndarray:
 def _mapped(shape: tuple[int, ...]) -> np.ndarray:
     """Half-precision zeros in a file that has no name, and so goes with the process, however that ends."""
     with tempfile.TemporaryFile() as file:
+        if hasattr(os, "posix_fallocate"):  # A full disk is then an error here, and no crash later.
+            os.posix_fallocate(file.fileno(), 0, 2 * math.prod(shape))
         return np.memmap(file, np.float16, "w+", shape=shape)
 
 

@@ -110,7 +110,7 @@ def _check_xml(data: bytes, path: Path) -> None:
         nonlocal depth
         if (depth := depth + step) > MOST_NESTING:
             raise InputError(
-                f"{path}, line {parser.CurrentLineNumber}: elements nest over {MOST_NESTING} deep. Flatten it."
+                f"{path}, line {parser.CurrentLineNumber}: elements nest over {MOST_NESTING} deep."
             )
 
     def refuse(name: str, *_: Any) -> None:

@@ -55,8 +55,8 @@ class CellSpace(Space):
         *(Parameter(slot, Choice(OPERATIONS)) for slot in _SLOTS),
     )
     guide: str = (
-        "A graph neural network of four layers, op1 to op4. Digit i of the topology is the layer that layer i "
-        "reads, where 0 is the input. fc is a linear layer, graph is k-GNN, and skip changes nothing."
+        "A graph neural network of four layers, op1 to op4. Digit i of the topology is the layer that "
+        "layer i reads, where 0 is the input. fc is a linear layer, graph is k-GNN, and skip changes nothing."
     )
 
     def sample(self, rng: np.random.Generator) -> Config:

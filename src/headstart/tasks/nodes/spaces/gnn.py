@@ -76,9 +76,9 @@ class GnnSpace(Space):
     )
     guide: str = (
         "A graph neural network, boosted trees or a linear model on features propagated some hops, or label "
-        "propagation for some steps. A network with the propagation ppr or none has a depth of 1 or 2. root gives "
-        "a node weights of its own. structure, adjacency and labels add structural features, rows of the adjacency "
-        "and nearby known labels as input. balanced gives rare classes more weight."
+        "propagation for some steps. A network with the propagation ppr or none has a depth of 1 or 2. "
+        "root gives a node weights of its own. structure, adjacency and labels add structural features, rows "
+        "of the adjacency and nearby known labels as input. balanced gives rare classes more weight."
     )
 
     def describe(self, config: Config) -> str:

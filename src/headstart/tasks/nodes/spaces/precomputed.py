@@ -17,7 +17,7 @@ _CHOICES = {
     "balanced": (False, True),
 }
 OPENING: tuple[Config, ...] = ({}, {"labels": True}, {"labels": True, "hops": 3, "width": 256})
-"""No pack knows this space, so a search begins with these departures from the defaults, the cheapest first."""
+"""No pack knows this space, so a search begins with these, the cheapest first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,8 @@ class PrecomputedSpace(Space):
     name: str = "precomputed"
     parameters: tuple[Parameter, ...] = tuple(Parameter(n, Choice(v)) for n, v in _CHOICES.items())
     guide: str = (
-        "An MLP on a node's features and their means over some hops. labels adds nearby known labels as input, "
-        "and balanced gives rare classes more weight."
+        "An MLP on a node's features and their means over some hops. labels adds nearby known labels "
+        "as input, and balanced gives rare classes more weight."
     )
 
     def describe(self, config: Config) -> str:
