@@ -60,7 +60,7 @@ def growth(folder):
 
 
 def deadline(folder):
-    for nodes, limits in (2000, (3, 10)), (200_000, (20,)), (2_000_000, (120,)):
+    for nodes, limits in (2000, (3, 10)), (200_000, (20,)), (2_000_000, (60,)):
         generate(graph := folder / "graph.npz", nodes)
         for limit in limits:
             seconds, _, summary = fit(graph, folder / f"{nodes}-{limit}", "--time", limit)
@@ -73,7 +73,7 @@ def deadline(folder):
 
 def arxiv(folder, data):
     for space in "precomputed", "gnn":
-        options = "--space", space, "--time", 180, "--exclude", "ogbn_arxiv"
+        options = "--space", space, "--time", 150, "--exclude", "ogbn_arxiv"
         *_, summary = fit(Path(data, "graphs/ogbn_arxiv.npz"), folder / space, *options)
         print(
             f"{space}: {100 * summary['test']['score']:.2f} after {len(summary['trials'])} trials", flush=True

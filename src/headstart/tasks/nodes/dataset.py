@@ -10,9 +10,11 @@ from scipy import sparse
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset
 from headstart.knowledge.sources import HISTORY, Source
-from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
+from headstart.tasks.nodes.graph import UNLABELLED, Graph, Matrix, Part
 from headstart.tasks.nodes.profile import describe, structure_key
 from headstart.tasks.nodes.split import Split, split_nodes
+
+_MOST_CONVERTED = 100_000_000
 
 
 def profile_of(graph: Graph, split: Split | None = None) -> dict[str, float]:
@@ -33,8 +35,7 @@ def dataset_of(graph: Graph, split: Split, knowledge: Knowledge) -> Dataset:
     held_out = _digest(["\0".join(graph.ids[split.nodes(Part.TEST)].tolist())]) if split.supplied else "by id"
 
     content: list[str | np.ndarray] = ["\0".join(graph.ids.tolist()), classes, held_out, split.parts]
-    for matrix in sparse.csr_array(graph.features), graph.edges.sorted_indices():
-        content += [matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data]
+    content += [*_entries(graph.features), *_entries(graph.edges.sorted_indices())]
     return Dataset(
         name=graph.name,
         fingerprint=_digest([*content, graph.labels.astype(np.int64)]),
@@ -59,6 +60,14 @@ def may_leak(source: Source, dataset: Dataset) -> bool:
     deciding = ("test_nodes", "ids") if other.invariants == dataset.invariants else ("test_nodes",)
     same_test = all(other.attributes.get(name) == dataset.attributes[name] for name in deciding)
     return source.origin == HISTORY and related and not same_test
+
+
+def _entries(matrix: Matrix) -> list[np.ndarray]:
+    """The same for a matrix's dense and sparse forms, unless the second would take gigabytes to make."""
+    if isinstance(matrix, np.ndarray) and matrix.size > _MOST_CONVERTED:
+        return [matrix]
+    stored = sparse.csr_array(matrix)
+    return [stored.indptr.astype(np.int64), stored.indices.astype(np.int64), stored.data]
 
 
 def _digest(parts: Iterable[str | np.ndarray]) -> str:

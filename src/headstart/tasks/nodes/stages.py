@@ -37,8 +37,8 @@ _FINISH_SHARE = 0.03
 # However short the whole time is, these are allowed. A first trial also waits for torch to load.
 _SIMPLE_SECONDS = 1
 _TRIAL_SECONDS = 5
-# The least that the simple models which propagate take together, for each edge end and class.
-_SECONDS_PER_MESSAGE = 4e-8
+# What label propagation takes on a large graph, for each edge end and class.
+_SECONDS_PER_MESSAGE = 5e-8
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,7 @@ class Stages:
     def simple_models(self) -> Iterator[Candidate]:
         problem = self.problem
         seconds = max(_SIMPLE_SHARE * self.options.seconds, _SIMPLE_SECONDS)
-        propagating = _SECONDS_PER_MESSAGE * problem.material.adjacency.nnz * len(problem.classes)
-        affordable = self.options.config or propagating < min(
-            seconds, self.deadline - time.time() + _SIMPLE_SECONDS
-        )
-        for design, deadline in shares(SIMPLE if affordable else [FEATURES_ONLY], time.time() + seconds):
+        for design, deadline in shares(self._affordable(seconds), time.time() + seconds):
             self.announce(design.description, False)
             learner, started = design.learner(), time.time()
             trained = learner.train(problem, Sitting(deadline))
@@ -133,6 +129,16 @@ class Stages:
             better = model is not None and merit(model) >= merit(member.model)
             members.append(replace(member, model=model, refitted=True) if model and better else member)
         return replace(ensemble, members=tuple(members))
+
+    def _affordable(self, seconds: float) -> Sequence[Design]:
+        """The simple models that fit in so many seconds. On a large graph, trials propagate features sooner."""
+        if self.options.config:
+            needed = (FEATURES_ONLY, *self.options.config.designs)
+            return [design for design in SIMPLE if design in needed or not self.options.large]
+        spreading = _SECONDS_PER_MESSAGE * self.problem.material.adjacency.nnz * len(self.problem.classes)
+        if spreading > min(seconds, max(self.deadline - time.time(), _SIMPLE_SECONDS)):
+            return [FEATURES_ONLY]
+        return SIMPLE[:2] if self.options.large else SIMPLE
 
     def _as_trials(self, simple: Sequence[Candidate]) -> Iterator[Trial]:
         """The simple models that are in the searched space, which tell the strategy much for nothing."""

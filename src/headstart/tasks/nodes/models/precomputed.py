@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -49,6 +50,25 @@ class Perceptron(nn.Module):
         for layer in hidden:
             x = relu_dropout(layer(x), self.dropout * self.training)
         return last(x)
+
+
+@dataclass(frozen=True)
+class _Product:
+    matrix: Sparse
+
+    def __matmul__(self, block: np.ndarray) -> np.ndarray:
+        return (self.matrix @ torch.as_tensor(block, dtype=torch.float32)).numpy()
+
+
+class _Quick(Material):
+    """A material that propagates with PyTorch's kernel, several times as fast as SciPy's on a large graph."""
+
+    @classmethod
+    def of_material(cls, material: Material) -> Self:
+        return cls(**vars(material))
+
+    def matrix(self, propagation: Propagation) -> Any:
+        return _Product(Sparse.of(super().matrix(propagation), torch.device("cpu")))
 
 
 @dataclass(frozen=True)
@@ -104,7 +124,10 @@ class Precomputed:
         return {**weights, **(known_labels(problem, nodes) if self.labels else {}), **_state(networks)}
 
     def predict(self, weights: Weights, material: Material) -> np.ndarray:
-        rows = _Rows(self._blocks(weights, material), hints(weights, material) if self.labels else None)
+        rows = _Rows(
+            self._blocks(weights, material),
+            hints(weights, _Quick.of_material(material)) if self.labels else None,
+        )
         return _probabilities(self._networks(weights), rows, np.arange(len(material)))
 
     def _fit(
@@ -144,7 +167,7 @@ class Precomputed:
 
     def _training_rows(self, weights: Weights, problem: Problem, train: np.ndarray) -> _Rows:
         given = (
-            training_hints(known_labels(problem, train), problem.material, _CROSS_FITS)
+            training_hints(known_labels(problem, train), _Quick.of_material(problem.material), _CROSS_FITS)
             if self.labels
             else None
         )
@@ -180,10 +203,10 @@ def _own(weights: Weights, material: Material) -> np.ndarray:
 
 
 def _propagated(block: np.ndarray, material: Material) -> np.ndarray:
-    step, result = Sparse.of(material.matrix(Propagation.MEAN), torch.device("cpu")), _mapped(block.shape)
+    step, result = _Quick.of_material(material).matrix(Propagation.MEAN), _mapped(block.shape)
     for start in range(0, block.shape[1], _COLUMNS_AT_ONCE):
         columns = slice(start, start + _COLUMNS_AT_ONCE)
-        torch.from_numpy(result)[:, columns] = step @ torch.tensor(block[:, columns], dtype=torch.float32)
+        torch.from_numpy(result)[:, columns] = torch.from_numpy(step @ block[:, columns])
     return result
 
 

@@ -8,6 +8,7 @@ from headstart.tasks.nodes.profile.invariants import degrees, unweighted
 
 POWER_ITERATIONS = 200
 POWER_TOLERANCE = 1e-6
+POWER_ENTRIES = 500_000_000  # read in all iterations together: about two seconds
 
 
 def global_statistics(adjacency: sparse.csr_array) -> dict[str, float]:
@@ -38,7 +39,7 @@ def _eigenvector_centrality(adjacency: sparse.csr_array) -> np.ndarray:
     """
     n = adjacency.shape[0]
     x = np.full(n, 1 / n)
-    for _ in range(POWER_ITERATIONS):
+    for _ in range(min(POWER_ITERATIONS, max(POWER_ENTRIES // max(adjacency.nnz, 1), 10))):
         previous, x = x, _unit(x + adjacency @ x)
         if np.abs(x - previous).mean() < POWER_TOLERANCE:
             return x
