@@ -29,17 +29,21 @@ ESCAPED = (
 )
 
 
+def has_job(folder: Path) -> bool:
+    return (folder / _JOB).is_file()
+
+
 def claim(folder: Path, job: Mapping[str, Any]) -> None:
     """Make `folder` that of `job`."""
     check_free(folder, job)
-    if not (folder / _JOB).is_file() or read_job(folder)["format"] < FORMAT:
+    if not has_job(folder) or read_job(folder)["format"] < FORMAT:
         write_json(folder / _JOB, {"format": FORMAT, **job})
 
 
 def check_free(folder: Path, job: Mapping[str, Any]) -> None:
     """Refuse a folder in which `job` would overwrite other work."""
     remedy = "Choose another --out."
-    if (folder / _JOB).is_file():
+    if has_job(folder):
         found = read_job(folder)
         if changed := [name for name, value in job.items() if found.get(name) != value]:
             raise InputError(f"{folder} holds a run that differs in its {' and '.join(changed)}. {remedy}")
@@ -48,7 +52,7 @@ def check_free(folder: Path, job: Mapping[str, Any]) -> None:
 
 
 def read_job(folder: Path) -> dict[str, Any]:
-    job = read_json(folder / _JOB) if (folder / _JOB).is_file() else None
+    job = read_json(folder / _JOB) if has_job(folder) else None
     if not isinstance(job, dict) or not isinstance(job.get("format"), int):
         raise InputError(f"{folder} is not a run folder: it has no {_JOB} written by `fit` or `cluster`.")
     if job["format"] > FORMAT:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.errors import WorkersError
-from headstart.files.run import check_free, claim, occupied
+from headstart.files.run import check_free, claim, has_job, occupied, read_job
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result
 from headstart.knowledge.sources import Sources
@@ -48,7 +48,7 @@ def fit(
     ordered, positions = in_id_order(graph)
     split = split_nodes(ordered)
     problem = Problem.of(ordered, split, options.metric)
-    options = options.suited_to(problem)
+    options = options.suited_to(problem, read_job(out).get("space") if out and has_job(out) else None)
     space, deadline = options.searched, started + options.seconds - _seconds_to_deliver(problem)
     # Several workers finish in an order that follows the clock, so a run that is to repeat has one.
     local = worker_count(problem) if math.isfinite(options.seconds) and not options.trials else 1

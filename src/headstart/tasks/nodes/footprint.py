@@ -12,6 +12,7 @@ _STRUCTURAL = 34
 _PLAIN_GCN = GnnSpace().canonical({})
 # Above these peaks of a plain GCN, an epoch takes about a second, and about ten.
 _HEAVY, _LARGE = 256 << 20, 2 << 30
+_FEWEST_EPOCHS = 150
 _IDLE_WORKER = 500 << 20
 _MOST_WORKERS = 8
 
@@ -21,9 +22,10 @@ def memory_share(problem: Problem, config: Config = _PLAIN_GCN, workers: int = 1
     return workers * peak_bytes(problem, config) / machine.memory()
 
 
-def is_large(problem: Problem) -> bool:
-    """Whether the graph is too large to train on whole."""
-    return peak_bytes(problem, _PLAIN_GCN) > min(_LARGE, machine.memory() / 4)
+def is_large(problem: Problem, seconds: float) -> bool:
+    """Whether the graph is too large to train on whole, for the memory or for so much time."""
+    peak = peak_bytes(problem, _PLAIN_GCN)
+    return peak > min(_LARGE, machine.memory() / 4, _HEAVY * max(seconds / _FEWEST_EPOCHS, 1))
 
 
 def worker_count(problem: Problem) -> int:

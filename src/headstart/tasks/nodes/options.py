@@ -66,8 +66,11 @@ class Options:
             if not holds:
                 raise InputError(f"{rule}.")
 
-    def suited_to(self, problem: Problem) -> Self:
-        return replace(self, large=is_large(problem))
+    def suited_to(self, problem: Problem, begun: str | None) -> Self:
+        """A search that has `begun` in a space stays there, whatever its time or its machine is now."""
+        return replace(
+            self, large=begun == PrecomputedSpace.name if begun else is_large(problem, self.seconds)
+        )
 
     @property
     def searched(self) -> Space:

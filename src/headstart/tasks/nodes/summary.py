@@ -28,7 +28,7 @@ from headstart.tasks.nodes.split import Split
 from headstart.transfer.relevance import compared
 from headstart.transfer.strategy import Trial, by_score
 
-_LARGE = "The graph is too large to train on whole, so models learnt in batches, on propagated features."
+_LARGE = "The graph is too large to train on whole here, so models learnt in batches, on propagated features."
 _MOST_CONFUSED = 50
 
 
