@@ -72,12 +72,19 @@ def deadline(folder):
 
 
 def arxiv(folder, data):
-    for space in "precomputed", "gnn":
-        options = "--space", space, "--time", 150, "--exclude", "ogbn_arxiv"
-        *_, summary = fit(Path(data, "graphs/ogbn_arxiv.npz"), folder / space, *options)
-        print(
-            f"{space}: {100 * summary['test']['score']:.2f} after {len(summary['trials'])} trials", flush=True
-        )
+    """A search that trains whole would try few networks in this time, so a good one is given to it."""
+    design = {
+        "space": "gnn",
+        "config": {"propagation": "sage", "dropout": 0.2, "norm": "layer", "labels": True},
+    }
+    (folder / "design.json").write_text(json.dumps(design))
+    sides = {
+        "full batch": ["--config", folder / "design.json"],
+        "large-graph path": ["--space", "precomputed", "--time", 150],
+    }
+    for side, options in sides.items():
+        seconds, _, summary = fit(Path(data, "graphs/ogbn_arxiv.npz"), folder / side, *options)
+        print(f"{side}: {100 * summary['test']['score']:.2f} in {seconds:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

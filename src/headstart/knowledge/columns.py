@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, groupby
 from operator import itemgetter
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ class Column:
     """`values`, and for each row the position of its own among them."""
 
     codes: np.ndarray
-    values: Sequence[Any]
+    values: Any
 
     @classmethod
     def of(cls, cells: pa.Array | pa.ChunkedArray) -> Self:
@@ -34,14 +34,30 @@ class Column:
         return np.array(self.values, dtype=float)[self.codes]
 
 
-def columns_of(names: Sequence[str], chunks: Iterable[Sequence[tuple]]) -> dict[str, Column]:
-    """From rows, of which only a chunk at a time is held."""
-    positions = [defaultdict[Any, int](count().__next__) for _ in names]
-    codes = [[np.empty(0, np.int64)] for _ in names]
+def columns_of(
+    steady: Sequence[str], texts: Sequence[str], numbers: Sequence[str], chunks: Iterable[Sequence[tuple]]
+) -> dict[str, Column]:
+    """From rows with these columns in this order, of which only a chunk at a time is held.
+
+    The `steady` columns seldom change from one row to the next, and are read a stretch at a time.
+    """
+    stretches, positions = [], [defaultdict[Any, int](count().__next__) for _ in texts]
+    found = [[np.empty(0, kind)] for kind in (*[np.int64] * len(texts), *[np.float64] * len(numbers))]
     for rows in chunks:
-        for place, (seen, own) in enumerate(zip(positions, codes, strict=True)):
-            own.append(np.fromiter(map(seen.__getitem__, map(itemgetter(place), rows)), np.int64, len(rows)))
-    return {
-        name: Column(np.concatenate(own), list(seen))
-        for name, seen, own in zip(names, positions, codes, strict=True)
-    }
+        stretches += [(same, len(list(some))) for same, some in groupby(rows, itemgetter(slice(len(steady))))]
+        for place, arrays in enumerate(found):
+            cells = map(itemgetter(len(steady) + place), rows)
+            coded = map(positions[place].__getitem__, cells) if place < len(texts) else cells
+            arrays.append(np.array(list(coded), arrays[0].dtype))
+    columns, lengths = {}, np.array([length for _, length in stretches], int)
+    for place, name in enumerate(steady):
+        seen = defaultdict[Any, int](count().__next__)
+        columns[name] = Column(
+            np.array([seen[same[place]] for same, _ in stretches], int).repeat(lengths), list(seen)
+        )
+    for place, (name, whole) in enumerate(zip((*texts, *numbers), map(np.concatenate, found), strict=True)):
+        is_text = place < len(texts)
+        columns[name] = (
+            Column(whole, list(positions[place])) if is_text else Column(np.arange(len(whole)), whole)
+        )
+    return columns

@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from headstart.knowledge.schema import ENDS, PROPERTIES, view
 
 MOST_CHARACTERS = 100_000
 _VIEW_VERSION = 1
+_LEAST_BYTES, _BYTES_PER_RESULT, _BYTES_PER_CELL = 700 << 20, 400, 55
 _MOST_BYTES = 2 << 30
 _TYPES = {pa.string(): "STRING", pa.int64(): "INT64", pa.float64(): "DOUBLE"}
 
@@ -117,8 +119,7 @@ def _copy(knowledge: Knowledge) -> Path:
         partial = path.with_name(f"{store}-{uuid.uuid4().hex}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with ladybug.Database(partial, **cypher_worker.OPTIONS) as base, ladybug.Connection(base) as link:
-                _fill(link, knowledge)
+            _build(partial, knowledge)
             for stale in path.parent.glob(f"{store}-*.ladybug"):
                 stale.unlink(missing_ok=True)
             partial.replace(path)
@@ -130,22 +131,39 @@ def _copy(knowledge: Knowledge) -> Path:
     return path
 
 
-def _fill(link: Any, knowledge: Knowledge) -> None:
+def _build(path: Path, knowledge: Knowledge) -> None:
+    """The database is opened anew for each large step, with the memory that this needs and no more.
+
+    Each further thread would need as much again.
+    """
+    import ladybug
+
+    least = _LEAST_BYTES + _BYTES_PER_RESULT * knowledge.latest()
+
+    def bytes_needed(step: tuple[str, dict[str, pa.Table]]) -> int:
+        cells = sum(table.num_rows * table.num_columns for table in step[1].values())
+        return max(_BYTES_PER_CELL * cells, least)
+
+    for size, steps in groupby(_statements(knowledge), bytes_needed):
+        options = cypher_worker.OPTIONS | {"buffer_pool_size": size, "max_num_threads": 1}
+        with ladybug.Database(path, **options) as base, ladybug.Connection(base) as link:
+            for step in steps:
+                link.execute(*step)
+
+
+def _statements(knowledge: Knowledge) -> Iterator[tuple[str, dict[str, pa.Table]]]:
     for kind, properties in PROPERTIES.items():
-        fields = [f"`{name}` {_TYPES[of]}" for name, of in properties.items()]
-        if kind in ENDS:
-            fields = [f"FROM `{start}` TO `{end}`" for start, end in ENDS[kind]] + fields
-        key = "" if kind in ENDS else ", PRIMARY KEY (id)"
-        link.execute(f"CREATE {'REL' if kind in ENDS else 'NODE'} TABLE `{kind}` ({', '.join(fields)}{key})")
+        ends = [f"FROM `{start}` TO `{end}`" for start, end in ENDS.get(kind, ())]
+        fields = [*ends, *(f"`{name}` {_TYPES[of]}" for name, of in properties.items())]
+        fields += [] if ends else ["PRIMARY KEY (id)"]
+        yield f"CREATE {'REL' if ends else 'NODE'} TABLE `{kind}` ({', '.join(fields)})", {}
     present = {kind: set(properties) for kind, properties in PROPERTIES.items()}
     for part in view(knowledge):
         if part.ends:
-            link.execute(
-                "COPY `{}` FROM $t (from='{}', to='{}')".format(part.kind, *part.ends), {"t": part.table}
-            )
+            yield "COPY `{}` FROM $t (from='{}', to='{}')".format(part.kind, *part.ends), {"t": part.table}
             continue
         for name in (name for name in part.table.column_names if name not in present[part.kind]):
-            link.execute(f"ALTER TABLE `{part.kind}` ADD `{name}` DOUBLE")
+            yield f"ALTER TABLE `{part.kind}` ADD `{name}` DOUBLE", {}
             present[part.kind].add(name)
         names = ", ".join(f"`{name}`" for name in part.table.column_names)
-        link.execute(f"COPY `{part.kind}` ({names}) FROM $t", {"t": part.table})
+        yield f"COPY `{part.kind}` ({names}) FROM $t", {"t": part.table}

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -84,13 +85,13 @@ def view(knowledge: Knowledge, spaces: Collection[str] = ()) -> Iterator[Part]:
     builder = _Builder({dataset.fingerprint: dataset for dataset in knowledge.datasets()})
     # A database takes each kind quickest all at once. Models are too wide for that.
     held: dict[tuple[str, Any], list[pa.Table]] = defaultdict(list)
-    for origin, results in knowledge.tables(spaces):
-        for part in builder.parts(origin, results):
-            if part.kind == "Model":
-                yield part
-            else:
-                held[part.kind, part.ends].append(part.table)
+    for part in chain.from_iterable(starmap(builder.parts, knowledge.tables(spaces))):
+        if part.kind == "Model":
+            yield part
+        else:
+            held[part.kind, part.ends].append(part.table)
     for kind, ends in sorted(held, key=lambda key: key[1] is not None):
+        pa.default_memory_pool().release_unused()
         yield Part(kind, pa.concat_tables(held.pop((kind, ends)), promote_options="default"), ends)
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -78,12 +79,12 @@ def gather(
 
     A table has `COLUMNS` and the column named by `scores`. Only results of `datasets` are taken.
     """
-    positions: dict[str, int] = {}
+    keys: list[str] = []
     items = []
     for origin, table in tables.items():
         configs, settings = table["config"], table["settings"]
         values, costs = table[scores].numbers(), table["cost"].numbers()
-        rows = np.array([positions.setdefault(config, len(positions)) for config in configs.values], int)
+        rows = _extend(keys, configs.values)
         for group in _groups([table[name] for name in _PROTOCOL], np.flatnonzero(np.isfinite(values))):
             if dataset := datasets.get(table["dataset"][group[0]]):
                 metric, direction = table["metric"][group[0]], Direction(table["direction"][group[0]])
@@ -94,7 +95,17 @@ def gather(
                 measures = rows[measured], direction.sign * gains, seconds
                 chosen = json.loads(settings.values[best])
                 items.append(Source(dataset, origin, metric, direction, *measures, chosen))
-    return Sources(profile, list(positions), tuple(items))
+    return Sources(profile, keys, tuple(items))
+
+
+def _extend(keys: list[str], others: Sequence[str]) -> np.ndarray:
+    """Append those of some distinct keys that are new, and give the position of each."""
+    positions = {name: position for position, name in enumerate(keys)}
+    rows = np.array([positions.get(name, -1) for name in others] if keys else np.full(len(others), -1), int)
+    new = rows < 0
+    rows[new] = len(keys) + np.arange(np.count_nonzero(new))
+    keys += compress(others, new.tolist())
+    return rows
 
 
 def _groups(columns: Sequence[Column], rows: np.ndarray) -> list[np.ndarray]:

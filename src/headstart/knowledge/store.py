@@ -18,7 +18,7 @@ from headstart.knowledge.records import Dataset
 FORMAT = 1
 """The newest revision in `migrations/versions`, which alone defines the tables."""
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 5000
 # An import that fits in this cache keeps readers out only while it commits.
 _CACHE_KIB = 500_000
 _WRITERS_LOCK = int.from_bytes(b"headstar")
@@ -128,7 +128,10 @@ class Store:
 
     def read(self, names: Sequence[str], latest: int | None, **equal: object) -> dict[str, Column]:
         """Some columns of the results that have the given values, up to the id `latest`, oldest first."""
-        return columns_of(names, self._rows(names, latest, equal))
+        texts = [name for name in names if name == "config"]
+        numbers = [name for name in names if SCHEMA.field(name).type == pa.float64()]
+        steady = [name for name in names if name not in (*texts, *numbers)]
+        return columns_of(steady, texts, numbers, self._rows([*steady, *texts, *numbers], latest, equal))
 
     def table(self, space: str) -> pa.Table:
         chunks = (
