@@ -1,6 +1,6 @@
 """The KBG paper's tables and figures: `python benchmarks/kbg_paper.py DATA_FOLDER`.
 
-It writes `docs/kbg-paper.md`'s tables to standard output, and its figures to `docs/images`. Then it scores each
+It prints the tables of `docs/kbg-paper.md`, and draws its figures in `docs/images`. Then it scores each
 similarity measure on our own packs.
 """
 
@@ -78,7 +78,7 @@ def retrieved(sources, name, measure="kbg", count=1):
 
 
 def searched(sources, name):
-    """Mean best scores of random search and of regularised evolution (Real et al. 2019), at 1 and 30 trials."""
+    """Mean best scores of random search and regularised evolution (Real et al. 2019), at 1 and 30 trials."""
     target, space, rng = unseen(sources, name)[0], CellSpace(), np.random.default_rng(0)
     scores = {sources.keys[row]: 100 * score for row, score in zip(target.rows, target.scores, strict=True)}
 
@@ -229,7 +229,8 @@ def own_packs():
             verdicts = evaluation.score_measure(known.measure(measure), known.sources.items[::every])
             rls, ranks, kept = np.array([(v.rls, v.rank_correlation, v.retrieved) for v in verdicts]).T
             print(
-                f"| {space}, {len(rls)} | {measure} | {rls.mean():.2f} | {ranks.mean():.2f} ± {stats.sem(ranks):.2f} | {kept.mean():.3f} |"
+                f"| {space}, {len(rls)} | {measure} | {rls.mean():.2f} |",
+                f"{ranks.mean():.2f} ± {stats.sem(ranks):.2f} | {kept.mean():.3f} |",
             )
 
 

@@ -1,9 +1,10 @@
-"""A million results in the store, beside a tenth of that: `python benchmarks/store_scale.py`.
+"""A million results in the store, beside a tenth of that: `python benchmarks/store_scale.py [--no-queries]`.
 
 All are of one space. In `grid`, 1,000 configs recur on each dataset. In `sampled`, none does.
 """
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 from measuring import headstart
 
-ONE_HOP = "MATCH (:Data {name: 'set 7'})-[p:hasPerformance]->(m:Model) RETURN m.config ORDER BY p.validation LIMIT 5"
+ONE_HOP = "MATCH (:Data {name: 'set 7'})-[p:hasPerformance]->(m:Model) "
+ONE_HOP += "RETURN m.config ORDER BY p.validation LIMIT 5"
 
 
 def table(kind, count):
@@ -28,6 +30,7 @@ def table(kind, count):
 
 
 if __name__ == "__main__":
+    queries = 0 if "--no-queries" in sys.argv else 2
     print("| Results | import | recommend | first query | warm query |")
     for kind in "grid", "sampled":
         for count in 100_000, 1_000_000:
@@ -39,7 +42,7 @@ if __name__ == "__main__":
                 commands = (
                     ["import", file, *layout.split()],
                     ["recommend", "--space", "xgb"],
-                    *[["query", ONE_HOP]] * 2,
+                    *[["query", ONE_HOP]] * queries,
                 )
                 found = (
                     headstart(*command, env=os.environ | {"HEADSTART_HOME": folder}) for command in commands

@@ -1,6 +1,6 @@
 """Every command and public call, on a small and a large generated input: `python benchmarks/timings.py`.
 
-A command's time is that of its whole process. A call's is that of its first use, once the libraries are loaded.
+A command's time is that of its whole process. A call's is that of its first use, after the imports.
 """
 
 import os

@@ -51,14 +51,16 @@ if __name__ == "__main__":
             counts = []
             for count in 1, 2:
                 # Random search gives both sides the same trials, in the same order.
-                options = f"--workers {count} --strategy random --time 25 --store none --json --out {temporary}/{graph}{count}"
+                options = f"--workers {count} --strategy random --time 25 --store none --json"
+                options += f" --out {temporary}/{graph}{count}"
                 cores = os.environ | {"OMP_NUM_THREADS": str(count)}
                 *_, output = headstart(
                     "fit", Path(sys.argv[1], f"graphs/{graph}.npz"), *options.split(), env=cores
                 )
                 counts.append(len(json.loads(output)["trials"]))
             print(
-                f"{graph}: {counts[0]} trials with one worker, {counts[1]} with two: {counts[1] / counts[0]:.2f}x",
+                f"{graph}: {counts[0]} trials with one worker,",
+                f"{counts[1]} with two: {counts[1] / counts[0]:.2f}x",
                 flush=True,
             )
         print(f"64 workers, trials of 4 s: {busy_share(64, 4, Path(temporary)):.0%} busy")

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from graphsage.cases import METRIC, cases, lines
+from graphsage.study import SEARCHES, STANDARD, TRANSFER
 from matplotlib import pyplot
 from scipy import stats
 
-from graphsage.cases import METRIC, cases, lines
-from graphsage.study import SEARCHES, STANDARD, TRANSFER
 from headstart import profile, read_graph
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result

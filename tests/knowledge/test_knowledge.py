@@ -119,6 +119,18 @@ def test_the_knowledge_can_be_seen_as_it_was(store):
     assert (scores(knowledge, as_of=mark), scores(knowledge)) == ([{1: 0.2}], [{1: pytest.approx(0.3)}])
 
 
+def test_a_snapshot_follows_the_store(store, home, monkeypatch):
+    monkeypatch.setattr("headstart.knowledge.graph.FEWEST_RESULTS", 1)
+    knowledge, (first, second) = KnowledgeGraph(store), results({"validation": 0.2}, {"validation": 0.4})
+    knowledge.record(DATASET, [first])
+    assert scores(knowledge) == scores(knowledge) == [{1: 0.2}]
+    knowledge.record(DATASET, [second])
+    assert (scores(knowledge), scores(knowledge, as_of=1)) == ([{1: pytest.approx(0.3)}], [{1: 0.2}])
+    assert len(list(home.glob("cache/*"))) == 1
+    knowledge.forget(space="toy")
+    assert (scores(knowledge), list(home.glob("cache/*"))) == ([], [])
+
+
 def test_excluding_a_dataset_excludes_its_family():
     names = {
         s.dataset.name for s in KnowledgeGraph().sources(CellSpace(), {}, exclude=["Photo", "coauthor_cs"])

@@ -145,7 +145,7 @@ def _build(path: Path, knowledge: Knowledge) -> None:
         return max(_BYTES_PER_CELL * cells, least)
 
     for size, steps in groupby(_statements(knowledge), bytes_needed):
-        options = cypher_worker.OPTIONS | {"buffer_pool_size": size, "max_num_threads": 1}
+        options: dict[str, Any] = cypher_worker.OPTIONS | {"buffer_pool_size": size, "max_num_threads": 1}
         with ladybug.Database(path, **options) as base, ladybug.Connection(base) as link:
             for step in steps:
                 link.execute(*step)

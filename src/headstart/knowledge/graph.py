@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Literal
 
@@ -11,7 +12,9 @@ import pyarrow as pa
 from headstart.errors import InputError
 from headstart.knowledge import pack
 from headstart.knowledge.address import Address, cache_folder
+from headstart.knowledge.columns import Column
 from headstart.knowledge.records import Dataset, Profile, Result, Status
+from headstart.knowledge.snapshots import FEWEST_RESULTS, snapshot
 from headstart.knowledge.sources import COLUMNS, HISTORY, Sources, gather
 from headstart.knowledge.space import Space
 
@@ -115,15 +118,14 @@ class Knowledge:
 
         Test scores are for reproducing papers. No search of ours asks for them.
         """
-        wanted = {"space": space.name, "space_version": space.version, "status": Status.COMPLETE.value}
         columns = [*COLUMNS, scores]
         tables = {
-            shipped.name: shipped.read(columns, status=wanted["status"], fidelity=1)
+            shipped.name: shipped.read(columns, status=Status.COMPLETE.value, fidelity=1)
             for shipped in self.packs
             if (shipped.space, shipped.space_version) == (space.name, space.version)
         }
         if self._has_history():
-            tables[HISTORY] = self._store.read(columns, as_of, **wanted, fidelity=1)
+            tables[HISTORY] = self._history(space, columns, as_of)
         excluded = self.families(exclude)
         datasets = {known.fingerprint: known for known in self.datasets() if known.family not in excluded}
         return gather(tables, scores, datasets, profile)
@@ -156,17 +158,30 @@ class Knowledge:
         """Delete the user's results that meet all the given conditions, and the copies derived from them."""
         removed = self._store.remove(datasets, space, run, keep=keep) if self._has_history() else {}
         if removed and keep:
-            for copy in cache_folder().glob(f"{self.signature()[0]}*"):
+            for copy in cache_folder().glob(f"{self._label}*"):
                 copy.unlink(missing_ok=True)
         return removed
 
     def signature(self) -> tuple[str, str]:
         """Names for derived copies: one for the store, and one that changes with all that is known."""
-        where = self.address and (self.address.path.resolve() if self.address.path else str(self.address))
         packs = [(shipped.name, shipped.version, shipped.path.stat().st_size) for shipped in self.packs]
-        state = packs, self.own_datasets(), self._has_history() and self._store.signature()
-        store, content = (blake2b(repr(part).encode(), digest_size=8).hexdigest() for part in (where, state))
-        return store, content
+        return self._label, _digest(packs, self.own_datasets(), self._has_history() and self._store.extent())
+
+    @property
+    def _label(self) -> str:
+        return _digest(
+            self.address and (self.address.path.resolve() if self.address.path else str(self.address))
+        )
+
+    def _history(self, space: Space, columns: Sequence[str], as_of: int | None) -> dict[str, Column]:
+        wanted = {"space": space.name, "space_version": space.version, "status": Status.COMPLETE.value}
+        read, extent = (
+            partial(self._store.read, columns, as_of, **wanted, fidelity=1),
+            self._store.extent(space.name, as_of),
+        )
+        if extent[0] < FEWEST_RESULTS:
+            return read()
+        return snapshot(f"{self._label}-{_digest(wanted, columns)}", _digest(extent), read)
 
     def _shipped_datasets(self) -> list[Dataset]:
         return list(
@@ -184,3 +199,7 @@ class Knowledge:
         self._opened = self._opened or Store(self.address, self.patience)
         self._opened.patience = self.patience
         return self._opened
+
+
+def _digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()

@@ -116,15 +116,15 @@ class Store:
         with self._transaction() as connection:
             return connection.scalar(sql.select(sql.func.max(self._results.c.id))) or 0
 
-    def signature(self) -> str:
-        """Changes whenever the results do."""
+    def extent(self, space: str | None = None, latest: int | None = None) -> tuple[int, str]:
+        """How many results a space, or the store, has, and the newest. Any change to them changes these."""
+        field = self._results.c
+        chosen = [field.space == space] * bool(space) + ([] if latest is None else [field.id <= latest])
         with self._transaction() as connection:
-            newest = connection.execute(
-                sql.select(self._results).order_by(self._results.c.id.desc()).limit(1)
-            )
-            return repr(
-                (newest.all(), connection.scalar(sql.select(sql.func.count()).select_from(self._results)))
-            )
+            count, newest = connection.execute(
+                sql.select(sql.func.count(), sql.func.max(field.id)).where(*chosen)
+            ).one()
+            return count, repr(connection.execute(sql.select(self._results).where(field.id == newest)).all())
 
     def read(self, names: Sequence[str], latest: int | None, **equal: object) -> dict[str, Column]:
         """Some columns of the results that have the given values, up to the id `latest`, oldest first."""

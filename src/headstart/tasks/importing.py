@@ -19,6 +19,7 @@ from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.pack import Batch, table_of
 from headstart.knowledge.records import Config, Dataset, Direction, key
 from headstart.knowledge.results_table import Layout, identities, read_results, template_of
+from headstart.knowledge.snapshots import FEWEST_RESULTS
 from headstart.knowledge.space import Space
 from headstart.tasks.catalogue import BUILT_IN, GRAPH_SPACES, IMAGE_SPACE, TABLE_SPACES
 from headstart.tasks.nodes.designs import Design
@@ -105,6 +106,8 @@ def add_batch(knowledge: Knowledge, batch: Batch, dry_run: bool) -> Change:
     change = Change.of(
         knowledge.add(batch.datasets, batch.results, keep=not dry_run), batch.datasets, dry_run
     )
+    for space in stored if change.results >= FEWEST_RESULTS and not dry_run else ():
+        knowledge.sources(BUILT_IN.get(space) or Space(space), {})  # The next question finds its snapshot.
     known, notes = len(batch.results) - change.results, list(batch.notes)
     if 0 < known < had:
         notes.append(

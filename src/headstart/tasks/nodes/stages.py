@@ -131,7 +131,7 @@ class Stages:
         return replace(ensemble, members=tuple(members))
 
     def _affordable(self, seconds: float) -> Sequence[Design]:
-        """The simple models that fit in so many seconds. On a large graph, trials propagate features sooner."""
+        """The simple models that fit in so many seconds. On a large graph, trials propagate faster."""
         if self.options.config:
             needed = (FEATURES_ONLY, *self.options.config.designs)
             return [design for design in SIMPLE if design in needed or not self.options.large]
