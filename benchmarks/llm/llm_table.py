@@ -70,7 +70,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url", nargs="?")
     parser.add_argument("model", nargs="?", default=local_model.MODEL)
-    parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument("--trials", type=int, default=3)
     arguments = parser.parse_args()
     key_used = None if arguments.url else os.environ.setdefault(KEY, "local-key")
     with nullcontext(arguments.url) if arguments.url else local_model.serving(key_used) as address:

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from headstart import KnowledgeGraph, load
+from headstart.search.journal import Journal
 from headstart.tasks.nodes.spaces.cells import CellSpace
 
 HERE = Path(__file__).parent
@@ -27,6 +28,14 @@ def test_an_old_run_predicts_what_it_did(run):
 def test_an_old_clustering_assigns_what_it_did(file):
     found = load(file.parent).predictions(file.parents[1] / "nodes.csv")
     assert found.astype(str).to_dict() == pd.read_csv(file, dtype=str).to_dict()
+
+
+@pytest.mark.parametrize("folder", sorted(HERE.glob("*/*/search")), ids=lambda folder: folder.parent.name)
+def test_an_old_journal_has_its_trials(folder):
+    trials = json.loads((folder.parent / "summary.json").read_text())["trials"]
+    journal = Journal(folder, history=0)
+    assert [trial.score for trial in journal.trials] == [trial["validation"] for trial in trials]
+    assert all(journal.arrays(trial) for trial in journal.kept)
 
 
 @pytest.mark.parametrize("dump", sorted(HERE.glob("*/store.sql")), ids=lambda dump: dump.parent.name)

@@ -25,7 +25,8 @@ from headstart.knowledge.schema import ENDS, PROPERTIES, view
 
 MOST_CHARACTERS = 100_000
 _VIEW_VERSION = 1
-_LEAST_BYTES, _BYTES_PER_RESULT, _BYTES_PER_CELL = 700 << 20, 400, 55
+_LEAST_BYTES, _BYTES_PER_RESULT, _BYTES_PER_CELL = 800 << 20, 400, 55
+_FEW_RESULTS = 100_000
 _MOST_BYTES = 2 << 30
 _TYPES = {pa.string(): "STRING", pa.int64(): "INT64", pa.float64(): "DOUBLE"}
 
@@ -134,18 +135,22 @@ def _copy(knowledge: Knowledge) -> Path:
 def _build(path: Path, knowledge: Knowledge) -> None:
     """The database is opened anew for each large step, with the memory that this needs and no more.
 
-    Each further thread would need as much again.
+    Each thread needs memory of its own, so a large store gets one.
     """
     import ladybug
 
-    least = _LEAST_BYTES + _BYTES_PER_RESULT * knowledge.latest()
+    results = knowledge.latest()
+    least, threads = _LEAST_BYTES + _BYTES_PER_RESULT * results, 2 if results < _FEW_RESULTS else 1
 
     def bytes_needed(step: tuple[str, dict[str, pa.Table]]) -> int:
         cells = sum(table.num_rows * table.num_columns for table in step[1].values())
         return max(_BYTES_PER_CELL * cells, least)
 
     for size, steps in groupby(_statements(knowledge), bytes_needed):
-        options: dict[str, Any] = cypher_worker.OPTIONS | {"buffer_pool_size": size, "max_num_threads": 1}
+        options: dict[str, Any] = cypher_worker.OPTIONS | {
+            "buffer_pool_size": size,
+            "max_num_threads": threads,
+        }
         with ladybug.Database(path, **options) as base, ladybug.Connection(base) as link:
             for step in steps:
                 link.execute(*step)

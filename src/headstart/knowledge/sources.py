@@ -45,6 +45,12 @@ class Source:
         """The scores, signed so that larger is better."""
         return self.direction.sign * self.scores
 
+    def common(self, other: "Source") -> tuple[np.ndarray | slice, np.ndarray | slice]:
+        """Where the configs that both have measured stand, here and in the other."""
+        if np.array_equal(self.rows, other.rows):
+            return slice(None), slice(None)
+        return np.intersect1d(self.rows, other.rows, assume_unique=True, return_indices=True)[1:]
+
 
 @dataclass(frozen=True, eq=False)
 class Sources:

@@ -32,7 +32,7 @@ class Verdict:
 
 def transferred(source: Source, target: Source, tau: float = TAU) -> tuple[np.ndarray, np.ndarray]:
     """M on the source and on the target, of the models that both have and that reach `tau` on the source."""
-    _, there, here = np.intersect1d(source.rows, target.rows, assume_unique=True, return_indices=True)
+    there, here = source.common(target)
     before, after = relative_scores(source)[there], relative_scores(target)[here]
     return before[before >= tau], after[before >= tau]
 

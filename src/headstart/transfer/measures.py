@@ -110,10 +110,16 @@ def overlap(target: Source, others: Sequence[Source]) -> np.ndarray:
 
     def agreement(own: np.ndarray, other: np.ndarray) -> float:
         count = max(round(_TOP_SHARE * len(own)), 1)
-        here, there = (set(np.argsort(-gains, kind="stable")[:count].tolist()) for gains in (own, other))
+        here, there = (set(_best(gains, count).tolist()) for gains in (own, other))
         return len(here & there) / count
 
     return np.array([agreement(*common_gains(target, other)) for other in others])
+
+
+def _best(gains: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the largest, and the earlier among equals."""
+    leading = np.flatnonzero(gains >= np.partition(gains, -count)[-count]) if len(gains) else np.arange(0)
+    return leading[np.argsort(-gains[leading], kind="stable")[:count]]
 
 
 def description(target: Source, others: Sequence[Source]) -> np.ndarray:
@@ -132,5 +138,5 @@ def common_gains(target: Source, other: Source) -> tuple[np.ndarray, np.ndarray]
         raise InputError(
             f"The measures {' and '.join(SUPERVISED)} compare scores, and need a dataset that has results."
         )
-    _, here, there = np.intersect1d(target.rows, other.rows, assume_unique=True, return_indices=True)
+    here, there = target.common(other)
     return target.gains[here], other.gains[there]

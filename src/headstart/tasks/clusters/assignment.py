@@ -16,6 +16,8 @@ from headstart.tasks.clusters.survey import Candidate, Sample
 NOISE = -1
 _VOTERS = 10
 _SHARPNESS = 6
+# In more dimensions a tree is slower than comparing a row with the whole sample.
+_TREE_UP_TO = 5
 # A row is noise if it is this many times farther from the clusters than their own points are from each other.
 _NOISE_REACH = 3
 # The partition was ranked with every row in a cluster, so no more than this share may leave.
@@ -82,8 +84,11 @@ class Assignment:
 
     def _vote(self, points: np.ndarray) -> np.ndarray:
         known = self.rule["points"]
+        search = "kd_tree" if known.shape[1] <= _TREE_UP_TO else "brute"
         distances, voters = (
-            NearestNeighbors(n_neighbors=min(_VOTERS, len(known))).fit(known).kneighbors(points)
+            NearestNeighbors(n_neighbors=min(_VOTERS, len(known)), algorithm=search)
+            .fit(known)
+            .kneighbors(points)
         )
         weights, choices = (
             ((distances[:, :1] + 1e-9) / (distances + 1e-9)) ** _SHARPNESS,
