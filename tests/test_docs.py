@@ -34,6 +34,7 @@ def test_a_pages_python_examples_run(page, printed, communities, runs, tmp_path,
     assert printed in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_each_study_of_the_example_starts_better_than_a_cold_one(capsys):
     runpy.run_path(DOCS.parent / "examples/warm_start.py")
     scores = re.findall(r"warm (\S+) +cold (\S+)", capsys.readouterr().out)

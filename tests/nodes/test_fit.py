@@ -360,6 +360,7 @@ def test_bad_options_are_refused_before_any_work(options, message):
         NodeClassifier(**options)
 
 
+@pytest.mark.slow
 def test_hopeless_trials_are_pruned_and_never_the_best(communities):
     graph = read(*communities((300, 300, 300), signal=0.7, homophily=0.7)[:2])
     trials = NodeClassifier(trials=14).fit(graph).summary_["trials"]

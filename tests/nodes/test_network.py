@@ -117,12 +117,13 @@ def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(adjacency, top
 def test_parameter_counts_equal_the_benchmarks(nas_bench_graph):
     pack = nas_bench_graph
     table, rng = pack.read(["dataset", "config", "settings", "parameters"]), np.random.default_rng(0)
+    owners = table["dataset"]
     for dataset in pack.datasets:
         published = dataset.attributes["published_profile"]
         # Proteins has no node features, and the benchmark sums its edge features in their place.
         shape = int(published["node_feature"] or published["edge_feature"]), int(published["num_classes"])
         equal = []
-        for row in rng.choice(np.flatnonzero(table["dataset"].equals(dataset.fingerprint)), 60):
+        for row in rng.choice(np.flatnonzero(owners.codes == owners.values.index(dataset.fingerprint)), 60):
             cell, settings = Cell.of(json.loads(table["config"][row])), json.loads(table["settings"][row])
             with torch.device("meta"):
                 network = CellNetwork(cell, CellSettings.of(settings), *shape)

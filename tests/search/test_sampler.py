@@ -18,16 +18,13 @@ class TestConformance(
     conformance.RelativeSamplerTestCase,
     conformance.SingleOnlySamplerTestCase,
 ):
-    @pytest.fixture(params=["no history", "pooled", "cross-rf"])
-    def sampler(self, request, monkeypatch):
-        monkeypatch.setattr("headstart.transfer.forest._TREES", 2)
-        monkeypatch.setattr("headstart.transfer.forest._DRAWS", 200)
+    @pytest.fixture(params=["no history", "pooled"])
+    def sampler(self, request):
         if request.param != "no history":
             table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=["x", "y", "loss"])
             layout = {"dataset": "data", "metric": "loss", "direction": "minimize", "config": ["x", "y"]}
             KnowledgeGraph().import_results(table.assign(data="old"), space="toy", **layout)
-        strategy = request.param.replace("no history", "pooled")
-        return lambda: TransferSampler(space="toy", dataset="new", strategy=strategy)
+        return lambda: TransferSampler(space="toy", dataset="new")
 
 
 def loss(trial):

@@ -139,7 +139,7 @@ def _build(path: Path, knowledge: Knowledge) -> None:
     """
     import ladybug
 
-    results = knowledge.latest()
+    results = knowledge.own_results()
     least, threads = _LEAST_BYTES + _BYTES_PER_RESULT * results, 2 if results < _FEW_RESULTS else 1
 
     def bytes_needed(step: tuple[str, dict[str, pa.Table]]) -> int:

@@ -58,6 +58,9 @@ class Knowledge:
     def own_spaces(self) -> list[str]:
         return self._store.spaces() if self._has_history() else []
 
+    def own_results(self) -> int:
+        return self._store.extent()[0] if self._has_history() else 0
+
     def runs(self, space: str) -> dict[str, tuple[str, int]]:
         """The direction of each of the user's runs in a space, and how many results it has."""
         return self._store.runs(space) if self._has_history() else {}

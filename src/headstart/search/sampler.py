@@ -35,6 +35,8 @@ _MARK = "headstart:history"
 # From the first of these trials on, every other one is TPE's, and from the second all are. By then the study
 # knows more than its sources, and TPE's cost grows only linearly.
 _SHARED_FROM, _HANDED_OVER = 20, 100
+_TPE_STARTUP = 10
+_ENDED = TrialState.COMPLETE, TrialState.PRUNED
 _STORE_SECONDS = 2
 _LOCK = threading.RLock()
 
@@ -102,14 +104,18 @@ class TransferSampler(BaseSampler):
         self._raise_error_if_multi_objective(study)
         with _LOCK:
             self._seen(whole(study))
+        if len(study.get_trials(deepcopy=False, states=_ENDED)) < _TPE_STARTUP:
+            return {}
         return self._tpe.infer_relative_search_space(study, trial)
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        if self._plan(study, trial) is None:
-            return self._tpe.sample_relative(study, trial, search_space)
-        return {name: self.sample_independent(study, trial, name, of) for name, of in search_space.items()}
+        planned = self._plan(study, trial) is not None
+        joint = {} if planned else self._tpe.sample_relative(study, trial, search_space)
+        return joint or {
+            name: self.sample_independent(study, trial, name, of) for name, of in search_space.items()
+        }
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
@@ -220,7 +226,7 @@ class TransferSampler(BaseSampler):
 def _space_of(name: str, seen: _Seen, trials: Sequence[FrozenTrial]) -> Space:
     """The parameters that the study has asked for. Before it has, those of the sources."""
     # A trial that failed or still runs may not have asked for all of its parameters.
-    ended = [trial for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    ended = [trial for trial in trials if trial.state in _ENDED]
     declared: dict[str, Domain] = {}
     for parameter, distribution in dict.fromkeys(
         item for trial in trials for item in trial.distributions.items()
