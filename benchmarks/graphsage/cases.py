@@ -116,7 +116,7 @@ def cases(data):
     return [
         Case(data, "cora", NARROW, SHORT, SMALL, repeats=10),
         Case(data, "citeseer", NARROW, SHORT, SMALL, repeats=10),
-        Case(data, "squirrel", NARROW | {"width": (64, 32, 128)}, LONG, SMALL, repeats=2),
+        Case(data, "squirrel", NARROW | {"width": (64, 32, 128)}, LONG, SMALL, repeats=1),
         Case(data, "pubmed", NARROW, SHORT, MEDIUM, repeats=1),
         Case(data, "dblp", DEEP, LONG, MEDIUM, repeats=1),
         # One config takes about a minute on the whole graph, and one repeat of the study three hours.
