@@ -17,6 +17,7 @@ DOCS = Path(__file__).parents[1] / "docs"
         ("graphs.md", "prediction"),
         ("knowledge.md", "Evidence("),
         ("tuning.md", "'C'"),
+        ("../README.md", " 0"),
         ("profile.md", "edge_homophily"),
         ("clustering.md", "median"),
     ],
