@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GroupKFold
 
-from headstart.files.formats import read_table
+from headstart.tables.formats import read_table
 from headstart.tasks.clusters.columns import read_columns
 from headstart.tasks.clusters.options import Options
 

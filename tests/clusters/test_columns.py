@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from headstart import InputError
-from headstart.files.formats import read_table
+from headstart.tables.formats import read_table
 from headstart.tasks.clusters.columns import read_columns
 from headstart.tasks.clusters.options import Options
 

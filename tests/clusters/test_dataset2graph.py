@@ -9,10 +9,10 @@ from sklearn.datasets import make_blobs
 from torch_geometric.nn import GCNConv, global_mean_pool
 
 from headstart import recommend
-from headstart.files.formats import read_table
 from headstart.nn.field import EVERYWHERE
 from headstart.nn.layers import Attention
 from headstart.nn.training import infer
+from headstart.tables.formats import read_table
 from headstart.tasks.clusters.columns import read_array, read_columns
 from headstart.tasks.clusters.dataset2graph import coarseners, similarity, sparsifiers
 from headstart.tasks.clusters.dataset2graph.kit import node_features

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from headstart import AutoClusterer, InputError, KnowledgeGraph, NodeClassifier, load, machine, read_graph
-from headstart.files.run import occupied
+from headstart.runs.folder import occupied
 from headstart.search.journal import Journal
 from headstart.tasks.nodes import footprint
 

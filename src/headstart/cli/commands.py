@@ -185,8 +185,8 @@ def predict(
 ) -> None:
     """Predict every node of a graph, or assign every row of a table, with a saved model."""
     from headstart.cli import show
-    from headstart.files.output import check_table_path, write_table
-    from headstart.files.run import ESCAPED, NAMES, read_job
+    from headstart.runs.folder import ESCAPED, NAMES, read_job
+    from headstart.runs.output import check_table_path, write_table
     from headstart.tasks.entries import load
 
     check_table_path(out, keep=[data, nodes, labels, *(run / name for name in NAMES)])

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from headstart.files.names import readable
+from headstart.tables.names import readable
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

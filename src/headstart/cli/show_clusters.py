@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from headstart.cli.show import ending, paragraph, share, table
-from headstart.files.names import counted, listed
 from headstart.report.runs import left_out_by_reason, trait_text
+from headstart.tables.names import counted, listed
 
 if TYPE_CHECKING:
     from headstart.tasks.clusters.recommendation import Advice

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from headstart.cli.show import ending, paragraph, table
-from headstart.files.names import counted, readable
+from headstart.tables.names import counted, readable
 
 if TYPE_CHECKING:
     from headstart.knowledge.cypher import Answer

@@ -6,8 +6,8 @@ from typing import Any
 
 from headstart.cli.show import ending, paragraph, share, table
 from headstart.cli.show_knowledge import known_as, name_of
-from headstart.files.names import counted
 from headstart.report.runs import score_rows
+from headstart.tables.names import counted
 
 _MOST_CLASSES = 12
 

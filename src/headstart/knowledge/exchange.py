@@ -10,13 +10,13 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from headstart.errors import InputError
-from headstart.files.content import check_unpacked_size
-from headstart.files.formats import parquet_size
-from headstart.files.output import replacing
 from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.pack import SCHEMA, Batch
 from headstart.knowledge.records import Dataset, Direction, Status
+from headstart.runs.output import replacing
+from headstart.tables.content import check_unpacked_size
+from headstart.tables.formats import parquet_size
 
 FORMAT = 1
 _METADATA = b"headstart export"

@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyarrow import compute
 
 from headstart.errors import InputError
-from headstart.files.output import replacing, write_table, write_text
 from headstart.knowledge.schema import Part
+from headstart.runs.output import replacing, write_table, write_text
 
 _ARGUMENTS = "import.args"
 _NEO4J_TYPES = {pa.int64(): ":long", pa.float64(): ":double", pa.string(): ""}

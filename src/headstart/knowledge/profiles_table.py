@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.formats import read_table
-from headstart.files.names import listed, names_a_row_index
 from headstart.knowledge.pack import Batch
 from headstart.knowledge.records import Dataset
 from headstart.knowledge.results_table import numbers_of
+from headstart.tables.formats import read_table
+from headstart.tables.names import listed, names_a_row_index
 
 _FIELDS, _ATTRIBUTES = ("description", "family"), ("task", "modality", "domain", "heterogeneity")
 

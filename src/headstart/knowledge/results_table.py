@@ -14,14 +14,14 @@ import pyarrow as pa
 from pyarrow import compute
 
 from headstart.errors import InputError
-from headstart.files.column import Column
-from headstart.files.formats import read_table
-from headstart.files.table import Table
 from headstart.knowledge.domains import Value
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.pack import SCHEMA, Batch
 from headstart.knowledge.records import Dataset, Direction, Result, Status, key
 from headstart.knowledge.space import Space
+from headstart.tables.column import Column
+from headstart.tables.formats import read_table
+from headstart.tables.table import Table
 
 MOST_PARAMETERS = 1000
 _ABSENT = {"", "na", "n/a", "nan", "<na>", "#n/a"}

@@ -7,10 +7,10 @@ from contextlib import suppress
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.output import write_arrays
-from headstart.files.run import read_arrays
 from headstart.knowledge.address import cache_folder
 from headstart.knowledge.columns import Column
+from headstart.runs.folder import read_arrays
+from headstart.runs.output import write_arrays
 
 FEWEST_RESULTS = 200_000
 

@@ -16,14 +16,14 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
 from headstart.errors import InputError
-from headstart.files.content import check_file
-from headstart.files.names import listed
 from headstart.knowledge.address import without_secrets
 from headstart.knowledge.domains import plain
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.pack import Batch, table_of
 from headstart.knowledge.records import Dataset, Direction, Result, Status
 from headstart.knowledge.space import Space
+from headstart.tables.content import check_file
+from headstart.tables.names import listed
 
 _SQLITE = "sqlite:///"
 _STATUS = {

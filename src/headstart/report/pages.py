@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from headstart.files.names import counted, readable
+from headstart.tables.names import counted, readable
 
 
 def render(template: str, **values: Any) -> str:

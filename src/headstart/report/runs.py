@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from headstart.files.names import readable
 from headstart.report.pages import Axis, render
+from headstart.tables.names import readable
 
 
 def fit_page(summary: Mapping[str, Any]) -> str:

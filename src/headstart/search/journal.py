@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from headstart.errors import InputError
-from headstart.files.output import write_arrays, write_json
-from headstart.files.run import read_arrays, read_json
 from headstart.knowledge.records import Status
+from headstart.runs.folder import read_arrays, read_json
+from headstart.runs.output import write_arrays, write_json
 from headstart.search.jobs import Arrays
 from headstart.transfer.strategy import Proposal, Trial, by_score
 

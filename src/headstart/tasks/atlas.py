@@ -10,12 +10,12 @@ import numpy as np
 from scipy import stats
 
 from headstart.errors import InputError
-from headstart.files.names import readable
-from headstart.files.output import write_text
 from headstart.knowledge.domains import is_number
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.sources import HISTORY, Source
 from headstart.report.pages import render
+from headstart.runs.output import write_text
+from headstart.tables.names import readable
 from headstart.tasks.catalogue import Subject, subject
 from headstart.transfer.measures import by_distance, rank_scaled, unmeasured
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from headstart.errors import InputError
-from headstart.files.names import listed
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.inference import ENOUGH_CONFIGS, infer_space
 from headstart.knowledge.records import Profile
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
+from headstart.tables.names import listed
 from headstart.tasks.clusters.dataset2graph.space import GridSpace
 from headstart.tasks.clusters.space import ClusterSpace
 from headstart.tasks.images import space as images

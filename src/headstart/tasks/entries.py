@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.run import read_job
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Profile
+from headstart.runs.folder import read_job
 from headstart.tasks.catalogue import BUILT_IN, IMAGE_SPACE, TABLE_SPACES, subject
 from headstart.tasks.images.reading import holds_images, read_images
 from headstart.tasks.nodes.designs import DEFAULT_SPACE

@@ -11,8 +11,6 @@ from typing import Any, Self
 from pyarrow import compute
 
 from headstart.errors import InputError
-from headstart.files.content import check_file
-from headstart.files.names import counted
 from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.exchange import is_export, read_export
 from headstart.knowledge.graph import Knowledge
@@ -21,6 +19,8 @@ from headstart.knowledge.records import Config, Dataset, Direction, key
 from headstart.knowledge.results_table import Layout, identities, read_results, template_of
 from headstart.knowledge.snapshots import FEWEST_RESULTS
 from headstart.knowledge.space import Space
+from headstart.tables.content import check_file
+from headstart.tables.names import counted
 from headstart.tasks.catalogue import BUILT_IN, GRAPH_SPACES, IMAGE_SPACE, TABLE_SPACES
 from headstart.tasks.nodes.designs import Design
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import counted, listed
-from headstart.files.run import ESCAPED, finished_summary
 from headstart.knowledge.domains import plain
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.profiles_table import with_profiles
 from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import HISTORY, Source
+from headstart.runs.folder import ESCAPED, finished_summary
+from headstart.tables.names import counted, listed
 from headstart.tasks import entries
 from headstart.tasks.catalogue import BUILT_IN, Subject, subject
 from headstart.tasks.images.reading import holds_images

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import listed
 from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
+from headstart.tables.names import listed
 from headstart.tasks.catalogue import GRAPH_SPACES, Subject
 from headstart.tasks.nodes.designs import Design
 from headstart.transfer.measures import Measure, measured, unmeasured

@@ -13,12 +13,12 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from headstart.errors import InputError
-from headstart.files.formats import is_workbook
-from headstart.files.names import listed
-from headstart.files.run import check_free, claim, deliver, finished_summary, write_results
-from headstart.files.table import Table
 from headstart.knowledge.graph import Knowledge
 from headstart.report.runs import cluster_page
+from headstart.runs.folder import check_free, claim, deliver, finished_summary, write_results
+from headstart.tables.formats import is_workbook
+from headstart.tables.names import listed
+from headstart.tables.table import Table
 from headstart.tasks.clusters.cluster import cluster
 from headstart.tasks.clusters.columns import Reading, read_array, read_columns
 from headstart.tasks.clusters.dataset import FEWEST_ROWS, check_rows, fingerprint_of, load_table

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headstart.errors import InputError
-from headstart.files.column import Column
-from headstart.files.kinds import Kind, kind_of
-from headstart.files.names import listed, names_an_id, words_of
-from headstart.files.numerals import MISSING, parse_numbers
-from headstart.files.table import Table
+from headstart.tables.column import Column
+from headstart.tables.kinds import Kind, kind_of
+from headstart.tables.names import listed, names_an_id, words_of
+from headstart.tables.numerals import MISSING, parse_numbers
+from headstart.tables.table import Table
 from headstart.tasks.clusters.options import Options
 from headstart.tasks.clusters.sentinels import sentinels
 

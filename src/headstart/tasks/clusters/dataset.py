@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.formats import read_table
-from headstart.files.table import Table
 from headstart.knowledge.records import Dataset
+from headstart.tables.formats import read_table
+from headstart.tables.table import Table
 from headstart.tasks.clusters.columns import Reading
 from headstart.tasks.clusters.profile import profile_of
 

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import distinct_names
-from headstart.files.output import write_arrays, write_json
-from headstart.files.run import part, read_arrays, read_json
-from headstart.files.table import Table
+from headstart.runs.folder import part, read_arrays, read_json
+from headstart.runs.output import write_arrays, write_json
+from headstart.tables.names import distinct_names
+from headstart.tables.table import Table
 from headstart.tasks.clusters.assignment import Assignment
 from headstart.tasks.clusters.columns import Feature, Plan
 

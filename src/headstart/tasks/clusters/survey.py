@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.files.run import part
 from headstart.knowledge.records import Config, Status
+from headstart.runs.folder import part
 from headstart.search.jobs import Job, Outcome, Report
 from headstart.tasks.clusters import algorithms
 from headstart.tasks.clusters.algorithms import Partition

@@ -12,11 +12,11 @@ from statistics import fmean
 from typing import Any
 
 from headstart.errors import InputError
-from headstart.files.content import check_file
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.pack import Batch, table_of
 from headstart.knowledge.records import Dataset, Result
 from headstart.knowledge.space import Space
+from headstart.tables.content import check_file
 
 _MOST_BYTES = 16 << 20
 # The benchmark validates one dataset in separate runs on half of its training set, under a longer name.

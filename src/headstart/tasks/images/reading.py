@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.content import check_unpacked_size
-from headstart.files.names import counted, listed
+from headstart.tables.content import check_unpacked_size
+from headstart.tables.names import counted, listed
 
 SAMPLE = 2000
 SIDE = 32

@@ -11,8 +11,8 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.extras import require
-from headstart.files.run import deliver, finished_summary
 from headstart.knowledge.graph import Knowledge
+from headstart.runs.folder import deliver, finished_summary
 from headstart.search.executors import Placement
 from headstart.search.llm.client import LanguageModel
 from headstart.tasks.nodes.designs import Recipe

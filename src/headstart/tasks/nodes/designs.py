@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from headstart.errors import InputError
-from headstart.files.run import read_json
 from headstart.knowledge.records import Config
 from headstart.knowledge.space import Space
+from headstart.runs.folder import read_json
 from headstart.tasks.nodes.models.label_propagation import LabelPropagation
 from headstart.tasks.nodes.models.learner import Learner
 from headstart.tasks.nodes.spaces.cells import CellSettings, CellSpace

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.errors import WorkersError
-from headstart.files.run import check_free, claim, has_job, occupied, read_job
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result
 from headstart.knowledge.sources import Sources
+from headstart.runs.folder import check_free, claim, has_job, occupied, read_job
 from headstart.search.journal import Journal
 from headstart.search.memory import Memory
 from headstart.tasks.nodes import summary

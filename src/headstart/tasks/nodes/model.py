@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.output import write_arrays, write_json
-from headstart.files.run import part, read_arrays, read_json
+from headstart.runs.folder import part, read_arrays, read_json
+from headstart.runs.output import write_arrays, write_json
 from headstart.tasks.nodes.designs import Design, Recipe
 from headstart.tasks.nodes.ensemble import Ensemble, blend
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part

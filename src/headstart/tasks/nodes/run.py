@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from headstart.files.output import write_table
-from headstart.files.run import claim, write_results
 from headstart.knowledge.records import Dataset
 from headstart.report.runs import fit_page
+from headstart.runs.folder import claim, write_results
+from headstart.runs.output import write_table
 from headstart.tasks.nodes.metrics import Metric
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import counted
 from headstart.knowledge.records import Status
 from headstart.knowledge.sources import Sources
 from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Outcome, shares
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
+from headstart.tables.names import counted
 from headstart.tasks.nodes.designs import FEATURES_ONLY, SIMPLE, Design
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import memory_share

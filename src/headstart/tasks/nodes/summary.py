@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from headstart.files.names import listed
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Status
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
 from headstart.search.journal import Journal
+from headstart.tables.names import listed
 from headstart.tasks.nodes.designs import FEATURES_ONLY, STATISTICS, Design
 from headstart.tasks.nodes.drawing import drawing
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble

@@ -7,8 +7,8 @@ import lightgbm
 import numpy as np
 from scipy import sparse
 
-from headstart.files.run import part
 from headstart.nn.propagation import Propagation
+from headstart.runs.folder import part
 from headstart.search.jobs import shares
 from headstart.tasks.nodes.material import Material
 from headstart.tasks.nodes.models.basis import reduced, reduction

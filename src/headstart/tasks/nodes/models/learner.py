@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from headstart.files.run import part
+from headstart.runs.folder import part
 from headstart.search.jobs import Report
 from headstart.tasks.nodes.material import Material
 from headstart.tasks.nodes.problem import Problem

@@ -11,12 +11,12 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from headstart.files.run import part
 from headstart.knowledge.records import Config
 from headstart.nn.field import Field, Inputs
 from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, Training, infer, train_with_early_stopping
+from headstart.runs.folder import part
 from headstart.search.jobs import shares
 from headstart.tasks.nodes.graph import Matrix
 from headstart.tasks.nodes.material import Material

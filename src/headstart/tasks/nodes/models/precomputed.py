@@ -14,13 +14,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from headstart.files.run import part
 from headstart.nn.dropout import relu_dropout
 from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.propagation import Propagation
 from headstart.nn.sparse import Sparse
 from headstart.nn.training import Examples, Training, infer, train_with_early_stopping
+from headstart.runs.folder import part
 from headstart.search.jobs import shares
 from headstart.tasks.nodes.material import Material
 from headstart.tasks.nodes.models.basis import reduced, reduction

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.files.content import check_file, check_unpacked_size
-from headstart.files.names import listed
 from headstart.machine import check_memory
+from headstart.tables.content import check_file, check_unpacked_size
+from headstart.tables.names import listed
 from headstart.tasks.nodes.graph import Matrix, Part
 from headstart.tasks.nodes.reading.labels import label_cells
 from headstart.tasks.nodes.reading.listing import Listing, numbered

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import name_key
+from headstart.tables.names import name_key
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Reading
 from headstart.tasks.nodes.reading.edges import edge_matrix, weight_name
 from headstart.tasks.nodes.reading.features import feature_names, learn_features, read_features

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.files.column import Column
-from headstart.files.kinds import Kind, kind_of
-from headstart.files.names import listed, packed, unpacked
-from headstart.files.table import Table
+from headstart.tables.column import Column
+from headstart.tables.kinds import Kind, kind_of
+from headstart.tables.names import listed, packed, unpacked
+from headstart.tables.table import Table
 from headstart.tasks.nodes.graph import Matrix
 from headstart.tasks.nodes.reading.listing import Log
 from headstart.tasks.nodes.reading.matrices import MOST_FEATURES, as_float32, lean, side_by_side

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headstart.errors import InputError
-from headstart.files.column import Column
-from headstart.files.kinds import Kind, counts_rows, kind_of
-from headstart.files.names import listed, name_key, names_an_id, words_of
-from headstart.files.table import Table
+from headstart.tables.column import Column
+from headstart.tables.kinds import Kind, counts_rows, kind_of
+from headstart.tables.names import listed, name_key, names_an_id, words_of
+from headstart.tables.table import Table
 from headstart.tasks.nodes.reading.listing import Choices, Listing, Log
 
 _SOURCE_WORDS = ("source", "src", "from", "sender", "orig", "origin", "citing", "follower", "payer")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.files.names import listed, name_key
+from headstart.tables.names import listed, name_key
 from headstart.tasks.nodes.reading.listing import Choices, Listing, Log
 
 

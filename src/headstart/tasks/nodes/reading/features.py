@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import listed, unpacked
+from headstart.tables.names import listed, unpacked
 from headstart.tasks.nodes.graph import Matrix
 from headstart.tasks.nodes.reading.edges import edge_sums
 from headstart.tasks.nodes.reading.listing import Listing, Log, is_table

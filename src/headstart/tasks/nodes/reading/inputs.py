@@ -11,14 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.files.content import suffix_of
+from headstart.tables.content import suffix_of
 from headstart.tasks.nodes.graph import Matrix
 from headstart.tasks.nodes.reading import arrays
 from headstart.tasks.nodes.reading.listing import Choices, Listing, Log
 from headstart.tasks.nodes.reading.matrices import as_matrix
 
 if TYPE_CHECKING:
-    from headstart.files.table import Table
+    from headstart.tables.table import Table
 
 _NETWORK_FORMATS = (".graphml", ".gml", ".gexf")
 # Stems that say nothing about the dataset. Its folder names it better.
@@ -70,7 +70,7 @@ def load_labels(labels: Any, choices: Choices, log: Log) -> Table | np.ndarray |
     if labels is None:
         return None
     if isinstance(labels, dict):
-        from headstart.files.formats import table_of
+        from headstart.tables.formats import table_of
 
         return table_of("labels=", [("id", list(labels)), ("label", list(labels.values()))], len(labels))
     if isinstance(labels, str | os.PathLike) or _is_from("pandas", labels):
@@ -81,7 +81,7 @@ def load_labels(labels: Any, choices: Choices, log: Log) -> Table | np.ndarray |
 
 
 def load_table(source: Any, name: str, choices: Choices, log: Log) -> Table:
-    from headstart.files.formats import read_table
+    from headstart.tables.formats import read_table
     from headstart.tasks.nodes.reading.edge_table import EDGE_NAMES
     from headstart.tasks.nodes.reading.node_tables import ID_NAMES
 

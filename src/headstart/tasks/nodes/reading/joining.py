@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import counted, listed, name_key
+from headstart.tables.names import counted, listed, name_key
 from headstart.tasks.nodes.graph import Matrix
 from headstart.tasks.nodes.reading.inputs import Inputs, load_table
 from headstart.tasks.nodes.reading.labels import label_cells
@@ -25,7 +25,7 @@ from headstart.tasks.nodes.reading.listing import (
 from headstart.tasks.nodes.reading.splits import masks_from_npz
 
 if TYPE_CHECKING:
-    from headstart.files.table import Table
+    from headstart.tables.table import Table
 
 
 def join(inputs: Inputs, choices: Choices, summed: list[str] | None, log: Log) -> Listing:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import counted, listed
+from headstart.tables.names import counted, listed
 from headstart.tasks.nodes.graph import UNLABELLED
 from headstart.tasks.nodes.reading.listing import Cells, Log
 

@@ -14,7 +14,7 @@ from headstart.tasks.nodes.graph import Matrix, Part
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
-    from headstart.files.table import Table
+    from headstart.tables.table import Table
 
 
 @dataclass(frozen=True)

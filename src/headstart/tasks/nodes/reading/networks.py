@@ -12,10 +12,10 @@ import networkx as nx
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.content import read_bytes, suffix_of, to_utf8
-from headstart.files.formats import table_of
-from headstart.files.table import Table
 from headstart.machine import check_memory
+from headstart.tables.content import read_bytes, suffix_of, to_utf8
+from headstart.tables.formats import table_of
+from headstart.tables.table import Table
 from headstart.tasks.nodes.reading.listing import Listing, Log
 from headstart.tasks.nodes.reading.node_tables import unique_ids
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headstart.errors import InputError
-from headstart.files.column import Column
-from headstart.files.names import counted, listed, name_key, names_a_row_index, names_an_id
-from headstart.files.table import Table
+from headstart.tables.column import Column
+from headstart.tables.names import counted, listed, name_key, names_a_row_index, names_an_id
+from headstart.tables.table import Table
 from headstart.tasks.nodes.reading.listing import Cells, Choices, Listing, Log, is_table, numbered, numbers_of
 
 ID_NAMES = ("id", "nodeid", "node", "vertex", "vertexid", "key", "name")

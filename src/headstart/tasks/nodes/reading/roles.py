@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.column import Column
-from headstart.files.names import counted, listed, name_key, names_a_row_index, names_an_id
-from headstart.files.table import Table
+from headstart.tables.column import Column
+from headstart.tables.names import counted, listed, name_key, names_a_row_index, names_an_id
+from headstart.tables.table import Table
 from headstart.tasks.nodes.graph import Part
 from headstart.tasks.nodes.reading.arrays import MASK_NAMES
 from headstart.tasks.nodes.reading.listing import Cells, Choices, Listing, Log

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files.names import counted
+from headstart.tables.names import counted
 from headstart.tasks.nodes.graph import Part
 from headstart.tasks.nodes.reading.arrays import masks_of, opened_npz
 from headstart.tasks.nodes.reading.listing import Cells, Listing, Log, numbers_of

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from headstart.errors import InputError
-from headstart.files import content
-from headstart.files.formats import read_table
+from headstart.tables import content
+from headstart.tables.formats import read_table
 
 CLEAN = "id,size,city\n007,1.5,Köln\n7,1234.25,São Paulo\nNA,,Zürich\n"
 

@@ -14,13 +14,13 @@ from typing import Any
 import pyarrow as pa
 
 from headstart.errors import InputError
-from headstart.files.arff import read_arff
-from headstart.files.column import Column, Origin
-from headstart.files.content import check_unpacked_size, read_bytes, suffix_of, to_utf8
-from headstart.files.delimited import read_delimited
-from headstart.files.names import distinct_names, listed, name_key
-from headstart.files.table import Table
 from headstart.machine import check_memory
+from headstart.tables.arff import read_arff
+from headstart.tables.column import Column, Origin
+from headstart.tables.content import check_unpacked_size, read_bytes, suffix_of, to_utf8
+from headstart.tables.delimited import read_delimited
+from headstart.tables.names import distinct_names, listed, name_key
+from headstart.tables.table import Table
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NOT_TABLES = (".json", ".jsonl", ".npy", ".npz", ".pkl", ".pickle", ".pt", ".mat", ".tar", ".bz2", ".xz")

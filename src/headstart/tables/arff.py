@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from headstart.errors import InputError
-from headstart.files.delimited import read_delimited
-from headstart.files.names import distinct_names
-from headstart.files.table import Table
+from headstart.tables.delimited import read_delimited
+from headstart.tables.names import distinct_names
+from headstart.tables.table import Table
 
 _QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S)")

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from headstart import InputError
-from headstart.files.output import write_arrays, write_json, write_table
-from headstart.files.run import claim, read_arrays
+from headstart.runs.folder import claim, read_arrays
+from headstart.runs.output import write_arrays, write_json, write_table
 
 TEXT = np.array(["=1+1", "@cmd", "-2+3", "-7", "+1.5", "007", 'a,"b"\nc', "é"], dtype=object)
 

@@ -11,8 +11,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from headstart.files.names import name_key
-from headstart.files.numerals import MISSING
+from headstart.tables.names import name_key
+from headstart.tables.numerals import MISSING
 
 # In order of preference: a file with tabs or semicolons may well have commas inside its cells.
 _SEPARATORS = "\t;,| "

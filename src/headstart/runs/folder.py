@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from headstart.errors import InputError
-from headstart.files.output import write_json, write_table, write_text
+from headstart.runs.output import write_json, write_table, write_text
 
 FORMAT = 2
 _JOB = "job.json"

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from headstart.errors import InputError
-from headstart.files.column import Column, Origin
-from headstart.files.names import listed, name_key
+from headstart.tables.column import Column, Origin
+from headstart.tables.names import listed, name_key
 
 
 @dataclass(frozen=True, eq=False)

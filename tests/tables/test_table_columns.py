@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from headstart.errors import InputError
-from headstart.files.formats import read_table
-from headstart.files.kinds import Kind, kind_of
-from headstart.files.names import packed, unpacked
+from headstart.tables.formats import read_table
+from headstart.tables.kinds import Kind, kind_of
+from headstart.tables.names import packed, unpacked
 
 
 @pytest.fixture

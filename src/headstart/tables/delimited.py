@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from headstart.errors import InputError
-from headstart.files.column import Column, Origin
-from headstart.files.dialect import COMMENT, Dialect, sniff
-from headstart.files.names import counted, distinct_names, listed
-from headstart.files.numerals import decimal_mark
-from headstart.files.table import Table
+from headstart.tables.column import Column, Origin
+from headstart.tables.dialect import COMMENT, Dialect, sniff
+from headstart.tables.names import counted, distinct_names, listed
+from headstart.tables.numerals import decimal_mark
+from headstart.tables.table import Table
 
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 17

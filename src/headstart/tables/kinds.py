@@ -5,8 +5,8 @@ from enum import Enum
 import numpy as np
 import pyarrow.compute as pc
 
-from headstart.files.column import Column
-from headstart.files.names import names_an_id
+from headstart.tables.column import Column
+from headstart.tables.names import names_an_id
 
 _FEW = 20
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

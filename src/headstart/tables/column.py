@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headstart.errors import InputError
-from headstart.files.numerals import parse_numbers
+from headstart.tables.numerals import parse_numbers
 
 # A failed cast is slow, so a column's first cells are tried before all of it.
 _PROBE = 200

@@ -1,1 +1,0 @@
-"""Table reading and the run folder, shared by all tasks."""

@@ -1,0 +1,1 @@
+"""Run folders, and writing files so that nothing is lost."""

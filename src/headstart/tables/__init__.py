@@ -1,0 +1,1 @@
+"""Reading files as tables, their schema, and their columns as numbers."""
