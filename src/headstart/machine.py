@@ -2,10 +2,13 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from headstart.errors import InputError
 
@@ -27,6 +30,13 @@ def cores() -> int:
     if (threads := os.environ.get(THREAD_VARIABLES[0], "")).isdecimal():
         limits.append(int(threads))
     return max(min(limits), 1)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Numerical libraries use one thread. Theirs spin while they wait, which stalls them on a busy machine."""
+    with threadpool_limits(1):
+        yield
 
 
 def check_memory(what: str, needed: float, remedy: str) -> None:

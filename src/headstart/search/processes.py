@@ -40,7 +40,11 @@ class _Process:
             stdout=subprocess.PIPE,
             # Ctrl-C reaches a terminal's whole group, and it is for the coordinator to act on it.
             start_new_session=True,
-            env=ALLOCATOR | os.environ | limits | {"PYTHONPATH": search_path},
+            env=ALLOCATOR
+            | {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
+            | os.environ
+            | limits
+            | {"PYTHONPATH": search_path},
         )
         self._writer = ThreadPoolExecutor(1)
         self._reader = threading.Thread(target=self._read, args=(news,), daemon=True)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from headstart.errors import InputError
 from headstart.knowledge.graph import Knowledge
+from headstart.machine import one_thread
 from headstart.report.runs import cluster_page
 from headstart.runs.folder import check_free, claim, deliver, finished_summary, write_results
 from headstart.tables.formats import is_workbook
@@ -74,6 +75,7 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         self.id, self.ignore, self.keep, self.missing, self.sheet = id, ignore, keep, missing, sheet
         self.workers, self.ray = workers, ray
 
+    @one_thread()
     def fit(
         self,
         X: Any,
@@ -106,10 +108,12 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
             deliver(self.save, Path(out))
         return self
 
+    @one_thread()
     def predict(self, X: Any) -> np.ndarray:
         """(n,) the cluster of each row. The fitted rows get their `labels_`."""
         return self._fitted.assignments[0].labels(self._read_again(X)[1])
 
+    @one_thread()
     def predictions(self, X: Any = None) -> "pd.DataFrame":
         """The table of `clusters.csv`, with the runners-up; by default for the rows that were fitted."""
         import pandas as pd

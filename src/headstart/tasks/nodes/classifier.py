@@ -12,6 +12,7 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.extras import require
 from headstart.knowledge.graph import Knowledge
+from headstart.machine import one_thread
 from headstart.runs.folder import deliver, finished_summary
 from headstart.search.executors import Placement
 from headstart.search.llm.client import LanguageModel
@@ -98,6 +99,7 @@ class NodeClassifier:
         self._model: Model | None = None
         self._run: Run | None = None
 
+    @one_thread()
     def fit(
         self,
         graph: Any,
@@ -142,12 +144,14 @@ class NodeClassifier:
             model.metric.decide(self.predict_proba(graph, nodes=nodes, labels=labels), model.threshold)
         ]
 
+    @one_thread()
     def predict_proba(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> np.ndarray:
         """(n, k) probabilities. The arguments are those of `predict`."""
         if graph is None:
             return self._own_run(nodes, labels).probabilities.copy()
         return self._fitted.probabilities(self._read(graph, nodes, labels), use_labels=labels is not None)
 
+    @one_thread()
     def predictions(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> "pd.DataFrame":
         """The table of `predictions.csv`. The arguments are those of `predict`."""
         import pandas as pd
