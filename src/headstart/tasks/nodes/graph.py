@@ -24,10 +24,11 @@ class Part(IntEnum):
 
 @dataclass(frozen=True)
 class Reading:
-    """What was done to the input, for the summary."""
+    """What was done to the input, and what in it calls for the user's care."""
 
     counts: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +47,7 @@ class Graph:
         layout: How the columns were read and encoded, as JSON values. A model saves it, so that it
             reads the next graph in the same way.
         raw: The input before any encoding, so that a model can read it again with its own layout.
+        other_kind: In a graph with two kinds of node, what leads the ids of the kind that is not predicted.
     """
 
     name: str
@@ -59,6 +61,14 @@ class Graph:
     layout: Mapping[str, Any] = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
     raw: Any = None
+    other_kind: str | None = None
+
+    @cached_property
+    def examples(self) -> np.ndarray:
+        """(n,) which nodes are predicted: all, or of two kinds the one that has the labels."""
+        if self.other_kind is None:
+            return np.ones(len(self.ids), bool)
+        return np.array([not name.startswith(self.other_kind) for name in self.ids.tolist()], bool)
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
