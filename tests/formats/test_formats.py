@@ -1,48 +1,73 @@
-"""Each numbered folder holds a store and run folders as that format wrote them. Never edit them."""
+"""Each numbered folder holds stores or run folders as that format's release wrote them. Never edit them."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from headstart import KnowledgeGraph, load
-from headstart.search.journal import Journal
-from headstart.tasks.nodes.spaces.cells import CellSpace
+from headstart import InputError, KnowledgeGraph, NodeClassifier, load, read_graph
 
 HERE = Path(__file__).parent
+CALLS = [
+    pytest.param(file.parent, call, id=f"{file.parent.relative_to(HERE).as_posix()}-{number}")
+    for file in sorted(HERE.glob("*/*/calls.json"))
+    for number, call in enumerate(json.loads(file.read_text()), 1)
+]
 
 
-@pytest.mark.parametrize(
-    "run", sorted(file.parent for file in HERE.glob("*/*/predictions.csv")), ids=lambda run: run.name
-)
-def test_an_old_run_predicts_what_it_did(run):
-    expected = pd.read_csv(run / "predictions.csv").drop(columns="split")
-    found = load(run).predictions(run.parent / "edges.csv", nodes=run.parent / "nodes.csv")
-    pd.testing.assert_frame_equal(found.drop(columns="split"), expected, check_dtype=False, atol=1e-5)
+def predictions(sample, call):
+    """What the sample's model predicts for one of its calls."""
+    inputs = {name: sample / call[name] for name in ("data", "nodes", "labels") if name in call}
+    if "categorical" in call:
+        frame = pd.read_csv(inputs["nodes"], keep_default_na=False, na_values=[""])
+        inputs["nodes"] = frame.astype(dict.fromkeys(call["categorical"], "category"))
+    data = inputs.pop("data")
+    return load(sample / "run").predictions(np.load(data) if data.suffix == ".npy" else data, **inputs)
 
 
-@pytest.mark.parametrize("file", sorted(HERE.glob("*/*/clusters.csv")), ids=lambda file: file.parent.name)
-def test_an_old_clustering_assigns_what_it_did(file):
-    found = load(file.parent).predictions(file.parents[1] / "nodes.csv")
-    assert found.astype(str).to_dict() == pd.read_csv(file, dtype=str).to_dict()
+def comparable(table):
+    texts = [name for name in table if name in ("id", "customer_id", "prediction")]
+    return table.drop(columns=["split", "warning"], errors="ignore").astype(dict.fromkeys(texts, str))
 
 
-@pytest.mark.parametrize("folder", sorted(HERE.glob("*/*/search")), ids=lambda folder: folder.parent.name)
-def test_an_old_journal_has_its_trials(folder):
-    trials = json.loads((folder.parent / "summary.json").read_text())["trials"]
-    journal = Journal(folder, history=0)
-    assert [trial.score for trial in journal.trials] == [trial["validation"] for trial in trials]
-    assert all(journal.arrays(trial) for trial in journal.kept)
+@pytest.mark.parametrize(("sample", "call"), CALLS)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_old_run_predicts_what_its_release_did(sample, call):
+    expected = comparable(pd.read_csv(sample / call["expected"]))
+    found = comparable(predictions(sample, call))
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-5)
 
 
-@pytest.mark.parametrize("dump", sorted(HERE.glob("*/store.sql")), ids=lambda dump: dump.parent.name)
-def test_an_old_store_has_its_results(dump, tmp_path):
+def test_an_old_search_goes_on_without_repeating_its_trial(tmp_path):
+    sample = HERE / "2/graphsage"
+    run = shutil.copytree(sample / "run", tmp_path / "run")
+    (trial,) = json.loads((run / "summary.json").read_text())["trials"]
+    (run / "summary.json").unlink()
+    graph = read_graph(sample / "edges.csv", nodes=sample / "nodes.csv")
+    NodeClassifier(config=run / "config.json", store="none").fit(graph, out=run)
+    (again,) = load(run).summary_["trials"]
+    assert (again["validation"], again["cost"]) == (trial["validation"], trial["cost"])
+
+
+def test_a_format_from_before_the_first_release_is_refused(tmp_path):
+    run = shutil.copytree(HERE / "2/npz/run", tmp_path / "run")
+    job = json.loads((run / "job.json").read_text())
+    (run / "job.json").write_text(json.dumps(job | {"format": 1}))
+    with pytest.raises(InputError, match="format 1, from before the first release"):
+        load(run)
+
+
+def test_an_old_store_has_its_results(tmp_path):
     with closing(sqlite3.connect(tmp_path / "store")) as connection:
-        connection.executescript(dump.read_text())
-    (trial,) = json.loads((dump.parent / "network/summary.json").read_text())["trials"]
-    sources = KnowledgeGraph(tmp_path / "store").sources(CellSpace(), {})
-    (own,) = (source for source in sources if source.dataset.name == "sample")
-    assert (sources.config(own.rows.item()), own.scores.item()) == (trial["config"], trial["validation"])
+        connection.executescript((HERE / "1/store.sql").read_text())
+    knowledge = KnowledgeGraph(tmp_path / "store")
+    best = knowledge.best_models("heart", space="xgb")
+    assert [(model.config["depth"], model.value) for model in best] == [(4, 0.1), (8, 0.2), (2, 0.3)]
+    (trial,) = knowledge.best_models("people", space="gnn")
+    assert (trial.config["propagation"], trial.value) == ("directed", pytest.approx(10 / 11))
+    assert knowledge.forget("customers", dry_run=True).results == 1

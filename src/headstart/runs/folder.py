@@ -17,9 +17,11 @@ from headstart.errors import InputError
 from headstart.runs.output import write_json, write_table, write_text
 
 FORMAT = 2
+_OLDEST_FORMAT = 2
 _JOB = "job.json"
 NAMES = (
-    *("summary.json", "config.json", "model.json", "model.safetensors", "search", "report.html"),
+    *("summary.json", "config.json", "model.json", "model.safetensors", "schema.json"),
+    *("search", "report.html"),
     *("predictions.csv", "predictions.parquet", "test_predictions.csv", "clusters.csv", "clusters.parquet"),
 )
 """What a run of any task may write."""
@@ -36,7 +38,7 @@ def has_job(folder: Path) -> bool:
 def claim(folder: Path, job: Mapping[str, Any]) -> None:
     """Make `folder` that of `job`."""
     check_free(folder, job)
-    if not has_job(folder) or read_job(folder)["format"] < FORMAT:
+    if not has_job(folder):
         write_json(folder / _JOB, {"format": FORMAT, **job})
 
 
@@ -55,6 +57,11 @@ def read_job(folder: Path) -> dict[str, Any]:
     job = read_json(folder / _JOB) if has_job(folder) else None
     if not isinstance(job, dict) or not isinstance(job.get("format"), int):
         raise InputError(f"{folder} is not a run folder: it has no {_JOB} written by `fit` or `cluster`.")
+    if job["format"] < _OLDEST_FORMAT:
+        raise InputError(
+            f"{folder} has format {job['format']}, from before the first release, and cannot be read. "
+            "Run fit or cluster again, into another folder."
+        )
     if job["format"] > FORMAT:
         raise InputError(
             f"{folder} has format {job['format']}, and this headstart reads up to {FORMAT}. Upgrade it."

@@ -40,8 +40,7 @@ class Journal:
             head = read_json(file)
             self.run: str = head["run"]
             self.history: int = head["history"]
-            # Format 1 has its trials in the head.
-            entries = [*head.get("trials", ()), *self._entries()]
+            entries = self._entries()
             self.trials = [_trial(entry) for entry in entries if "status" in entry]
             self.begun = {entry["number"]: _proposal(entry["proposal"]) for entry in entries}
         except (LookupError, TypeError, ValueError) as error:
@@ -129,7 +128,7 @@ class Journal:
 
 
 def _proposal(saved: dict[str, Any]) -> Proposal:
-    return replace(Proposal(**saved), faults=tuple(saved.get("faults", ())))
+    return replace(Proposal(**saved), faults=tuple(saved["faults"]))
 
 
 def _trial(saved: dict[str, Any]) -> Trial:
