@@ -128,7 +128,7 @@ class Journal:
 
 
 def _proposal(saved: dict[str, Any]) -> Proposal:
-    return replace(Proposal(**saved), faults=tuple(saved["faults"]))
+    return replace(Proposal(**saved), faults=tuple(saved.get("faults", ())))
 
 
 def _trial(saved: dict[str, Any]) -> Trial:
