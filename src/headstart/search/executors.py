@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from headstart import machine
 from headstart.errors import InputError
 from headstart.extras import require
@@ -42,7 +40,7 @@ class Placement:
                 yield remote
         elif count:
             threads = max(machine.cores() // count, 1)
-            with Processes(entry_point, data, count, threads) as processes, threadpool_limits(threads):
+            with Processes(entry_point, data, count, threads) as processes:
                 yield processes
         else:
             yield Inline(pkgutil.resolve_name(entry_point)(data))

@@ -24,6 +24,9 @@ from headstart.search.jobs import Job, Outcome, Progress
 
 # By default glibc hands freed tensors back to the kernel, and every epoch pays to fault them in again.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+# Waiting threads soon sleep: those of LLVM's and Intel's OpenMP after 1 ms, and OpenBLAS's after 2 ** 20
+# cycles. The worker itself sees to GNU's OpenMP.
+_SHORT_SPINS = {"KMP_BLOCKTIME": "1", "OPENBLAS_THREAD_TIMEOUT": "20"}
 
 _News = SimpleQueue[tuple["_Process", Progress | Outcome | None]]
 
@@ -40,11 +43,7 @@ class _Process:
             stdout=subprocess.PIPE,
             # Ctrl-C reaches a terminal's whole group, and it is for the coordinator to act on it.
             start_new_session=True,
-            env=ALLOCATOR
-            | {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
-            | os.environ
-            | limits
-            | {"PYTHONPATH": search_path},
+            env=ALLOCATOR | _SHORT_SPINS | os.environ | limits | {"PYTHONPATH": search_path},
         )
         self._writer = ThreadPoolExecutor(1)
         self._reader = threading.Thread(target=self._read, args=(news,), daemon=True)

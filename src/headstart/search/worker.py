@@ -12,12 +12,15 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from headstart import machine
 from headstart.knowledge.records import Status
 from headstart.search.jobs import Evaluator, Job, Outcome, Progress
 from headstart.search.pruning import Pruner
+from headstart.threads.spinning import sleep_when_busy
 
 _REPORT_SECONDS = 0.1
 
@@ -27,20 +30,25 @@ def serve(entry_point: str) -> None:
     # Whatever a library prints must stay out of the pipe.
     outbox = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows, SciPy's libraries cannot load while a thread waits on standard input: they ask about it.
+    pipe = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
 
     make_evaluator = pkgutil.resolve_name(entry_point)
     inbox: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    threading.Thread(target=_listen, args=(pipe, inbox), daemon=True).start()
     evaluator = make_evaluator(inbox.get())
-    while True:
-        _send(outbox, _evaluate(evaluator, inbox.get(), outbox))
+    with sleep_when_busy(machine.cores()):
+        while True:
+            _send(outbox, _evaluate(evaluator, inbox.get(), outbox))
 
 
-def _listen(inbox: SimpleQueue[Any]) -> None:
+def _listen(pipe: BinaryIO, inbox: SimpleQueue[Any]) -> None:
     """The pipe closes when the coordinator ends, however it ends, and no worker outlives it."""
     try:
         while True:
-            inbox.put(pickle.load(sys.stdin.buffer))
+            inbox.put(pickle.load(pipe))
     finally:
         os._exit(1)
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from headstart import machine
 from headstart.knowledge.records import Config
 from headstart.tasks.clusters.algorithms import scores
 from headstart.tasks.clusters.scalings import Scaling
@@ -55,8 +56,14 @@ class Assignment:
         step = max(_CELLS_AT_A_TIME // max(len(self.scaling.centre), 100), 1)
         found = np.empty(len(cells), dtype=int)
         for start in range(0, len(cells), step):
-            points = self.scaling.points(rows := cells[start : start + step])
-            labels = self._vote(points) if "points" in self.rule else scores(self.rule, points).argmax(axis=1)
+            rows = cells[start : start + step]
+            points = self.scaling.points(rows)
+            if "points" in self.rule:
+                # This search of neighbours is the only step that gains from more cores.
+                with machine.threads_for(len(cells)):
+                    labels = self._vote(points)
+            else:
+                labels = scores(self.rule, points).argmax(axis=1)
             found[start : start + step] = np.where(np.isnan(rows).all(axis=1), NOISE, labels)
         return np.append(self.numbers, NOISE)[found]
 

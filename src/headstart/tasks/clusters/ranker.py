@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import lightgbm
 import numpy as np
 
+from headstart import machine
+from headstart.boosting import load_lightgbm
 from headstart.tasks.clusters.evidence import Evidence
+
+if TYPE_CHECKING:
+    import lightgbm
 
 FILE = Path(__file__).parent / "ranker.json.gz"
 # Two partitions that agree more than this tell the same story.
@@ -20,19 +24,21 @@ _ALIKE = 0.6
 
 @dataclass(frozen=True)
 class Ranker:
-    forests: Sequence[lightgbm.Booster]
+    forests: Sequence["lightgbm.Booster"]
 
     @classmethod
     @cache
     def shipped(cls) -> Self:
-        return cls(
-            [lightgbm.Booster(model_str=text) for text in json.loads(gzip.decompress(FILE.read_bytes()))]
-        )
+        library = load_lightgbm()
+        texts = json.loads(gzip.decompress(FILE.read_bytes()))
+        with machine.one_thread():
+            return cls([library.Booster(model_str=text) for text in texts])
 
     def save(self, path: Path) -> None:
         texts = [forest.model_to_string() for forest in self.forests]
         path.write_bytes(gzip.compress(json.dumps(texts).encode(), mtime=0))
 
+    @machine.one_thread()
     def merits(self, evidence: Evidence) -> np.ndarray:
         """(c,) the mean of the forests' standard scores. They only order one table's candidates."""
         table = np.stack([evidence.columns[name] for name in self.forests[0].feature_name()], axis=1)

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from headstart.knowledge.records import Config, Status
+from headstart.nn.device import device
 from headstart.search.jobs import Job, Outcome, Report
 from headstart.tasks.nodes.designs import Design
 from headstart.tasks.nodes.models.learner import Applied, Sitting, Weights
-from headstart.tasks.nodes.models.networks import device
 from headstart.tasks.nodes.problem import Problem, Refit
 
 

@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file
 from scipy import sparse
 
+from headstart.machine import one_thread
 from headstart.nn.training import infer
 from headstart.tasks.clusters.columns import Reading
 from headstart.tasks.clusters.dataset import sample_rows
@@ -32,6 +33,7 @@ def reduced_graph(reading: Reading, reduction: str | None = REDUCTION, rows: int
     return Reduced(sparse.csr_array(graph), node_features(graph))
 
 
+@one_thread()
 def best_algorithm_odds(reading: Reading) -> np.ndarray:
     """(3,) the shipped meta-model's probability that each of `ALGORITHMS` is the best."""
     with torch.random.fork_rng(devices=[]):

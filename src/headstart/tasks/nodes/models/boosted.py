@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import lightgbm
 import numpy as np
 from scipy import sparse
 
+from headstart import machine
+from headstart.boosting import load_lightgbm, safe_threads
 from headstart.nn.propagation import Propagation
 from headstart.runs.folder import part
 from headstart.search.jobs import shares
@@ -15,6 +17,11 @@ from headstart.tasks.nodes.models.basis import reduced, reduction
 from headstart.tasks.nodes.models.label_propagation import hints, known_labels, training_hints
 from headstart.tasks.nodes.models.learner import Effort, Sitting, Trained, Weights
 from headstart.tasks.nodes.problem import Problem
+
+if TYPE_CHECKING:
+    import lightgbm
+else:
+    lightgbm = load_lightgbm()
 
 _ROUNDS = 1000
 _PATIENCE = 20
@@ -38,6 +45,7 @@ class Boosted:
     labels: bool
     balanced: bool
 
+    @safe_threads()
     def train(self, problem: Problem, sitting: Sitting) -> Trained:
         weights = dict(reduction(problem.material, _WIDEST, _DIRECTIONS))
         validation: list[np.ndarray] = []
@@ -51,6 +59,7 @@ class Boosted:
         known = known_labels(problem, problem.trained_on) if self.labels else {}
         return Trained({**weights, **known}, np.concatenate(validation), effort)
 
+    @safe_threads()
     def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
         basis, nodes = {name: weights[name] for name in weights.keys() & {"basis"}}, problem.labelled
         table = self._training_table(basis, problem, nodes)
@@ -60,9 +69,9 @@ class Boosted:
 
     def predict(self, weights: Weights, material: Material) -> np.ndarray:
         table = self._table(weights, material, *([hints(weights, material)] if self.labels else []))
-        return np.mean(
-            [_probabilities(forest, table) for forest in part(weights, "forests.").values()], axis=0
-        )
+        with machine.threads_for(len(table)), safe_threads():
+            each = [_probabilities(forest, table) for forest in part(weights, "forests.").values()]
+        return np.mean(each, axis=0)
 
     def _training_table(self, weights: Weights, problem: Problem, train: np.ndarray) -> np.ndarray:
         given = [training_hints(known_labels(problem, train), problem.material)] if self.labels else []

@@ -11,7 +11,9 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from headstart import machine
 from headstart.knowledge.records import Config
+from headstart.nn.device import device
 from headstart.nn.field import Field, Inputs
 from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
@@ -124,9 +126,10 @@ class Networks:
 
     def predict(self, weights: Weights, material: Material) -> np.ndarray:
         given = hints(weights, material) if self.labels else None
-        inputs = self._arguments(weights, material, np.arange(len(material)), given)
-        each = [infer(member.to(device()), inputs).softmax(dim=1) for member in self.members(weights)]
-        return torch.stack(each).mean(dim=0).cpu().numpy()
+        with machine.threads_for(len(material)):
+            inputs = self._arguments(weights, material, np.arange(len(material)), given)
+            each = [infer(member.to(device()), inputs).softmax(dim=1) for member in self.members(weights)]
+            return torch.stack(each).mean(dim=0).cpu().numpy()
 
     def members(self, weights: Weights) -> list[Member]:
         """The trained networks, on the CPU. Making them leaves the caller's random state as it was."""
@@ -199,10 +202,6 @@ class Networks:
             (Inputs, self.structure and not material.featureless, self.adjacency),
             lambda: Inputs(self.features(weights, material), material.adjacency, device(), material.edges),
         )
-
-
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def _state(members: Sequence[Member]) -> Weights:

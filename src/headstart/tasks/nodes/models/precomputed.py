@@ -14,6 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from headstart import machine
+from headstart.nn.device import device
 from headstart.nn.dropout import relu_dropout
 from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
@@ -26,7 +28,7 @@ from headstart.tasks.nodes.material import Material
 from headstart.tasks.nodes.models.basis import reduced, reduction
 from headstart.tasks.nodes.models.label_propagation import hints, known_labels, training_hints
 from headstart.tasks.nodes.models.learner import Effort, Sitting, Trained, Weights
-from headstart.tasks.nodes.models.networks import HINT_GAIN, device
+from headstart.tasks.nodes.models.networks import HINT_GAIN
 from headstart.tasks.nodes.problem import Problem
 from headstart.tasks.nodes.split import Fold
 
@@ -124,11 +126,10 @@ class Precomputed:
         return {**weights, **(known_labels(problem, nodes) if self.labels else {}), **_state(networks)}
 
     def predict(self, weights: Weights, material: Material) -> np.ndarray:
-        rows = _Rows(
-            self._blocks(weights, material),
-            hints(weights, _Quick.of_material(material)) if self.labels else None,
-        )
-        return _probabilities(self._networks(weights), rows, np.arange(len(material)))
+        with machine.threads_for(len(material)):
+            given = hints(weights, _Quick.of_material(material)) if self.labels else None
+            rows = _Rows(self._blocks(weights, material), given)
+            return _probabilities(self._networks(weights), rows, np.arange(len(material)))
 
     def _fit(
         self,

@@ -1,0 +1,1 @@
+"""The threads of numerical libraries: how many there are, and how they wait."""
