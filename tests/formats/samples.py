@@ -206,7 +206,7 @@ def write_run(make, sample):
     with chdir(sample):
         calls = make(np.random.default_rng(0))
         shutil.rmtree("run/search", ignore_errors=True)
-        for unneeded in "run/report.html", "run/.lock", *FITTED_ON:
+        for unneeded in "run/report.html", *Path("run").glob("*.lock"), *FITTED_ON:
             Path(unneeded).unlink(missing_ok=True)
     write_calls(sample, calls)
 

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -42,3 +43,42 @@ def test_arrays_survive_whatever_their_layout(tmp_path):
     assert {name: a.tolist() for name, a in read_arrays(tmp_path / "a").items()} == {
         name: a.tolist() for name, a in arrays.items()
     }
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [
+        (np.array([True, False]), ["True", "False"]),
+        (np.array([True, None]), ["True", ""]),
+        (np.uint8([7, 200]), ["7", "200"]),
+        (np.array([0.5, np.nan]), ["0.5", ""]),
+        (np.array(["a", "=b"]), ["a", "'=b"]),
+        (np.array(["a", "=b"], np.dtypes.StringDType()), ["a", "'=b"]),
+        (np.array([7, "=b", None, np.nan], object), ["7", "'=b", "", ""]),
+        (np.array(["a", np.nan], object), ["a", ""]),
+        (np.array([None, None]), ["", ""]),
+        (np.array([2**70, 1]), [str(2**70), "1"]),
+        (np.array(["caf\udce9"], object), ["caf?"]),
+        (np.array([], object), []),
+    ],
+)
+def test_a_column_may_have_any_dtype(tmp_path, values, cells):
+    for name in "t.csv", "t.parquet":
+        write_table(tmp_path / name, {"row": np.arange(len(values)), "value": values})
+    assert pd.read_csv(tmp_path / "t.csv", dtype=str, keep_default_na=False)["value"].tolist() == cells
+    assert len(pd.read_parquet(tmp_path / "t.parquet")) == len(cells)
+
+
+def test_parquet_keeps_the_types(tmp_path):
+    write_table(tmp_path / "t.parquet", {"flag": np.array([True]), "class": np.array([7], object)})
+    assert pd.read_parquet(tmp_path / "t.parquet").dtypes.tolist() == [bool, np.int64]
+
+
+def test_one_long_text_does_not_widen_the_others(tmp_path):
+    ids = np.array(["x" * 100_000, *range(2000)], object)
+    write_table(tmp_path / "t.csv", {"id": ids[:2]})
+    tracemalloc.start()
+    write_table(tmp_path / "t.csv", {"id": ids})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5_000_000

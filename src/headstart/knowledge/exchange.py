@@ -14,7 +14,7 @@ from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.pack import SCHEMA, Batch
 from headstart.knowledge.records import Dataset, Direction, Status
-from headstart.runs.output import replacing
+from headstart.runs.writing import replacing
 from headstart.tables.content import check_unpacked_size
 from headstart.tables.formats import parquet_size
 
@@ -43,14 +43,15 @@ def write_export(knowledge: Knowledge, path: Path, spaces: Collection[str]) -> i
 
 def is_export(path: Path) -> bool:
     try:
-        return _METADATA in (parquet.read_metadata(path).metadata or {})
+        with path.open("rb") as file:  # Arrow itself opens no file whose name is not UTF-8.
+            return _METADATA in (parquet.read_metadata(file).metadata or {})
     except (pa.ArrowException, OSError):
         return False
 
 
 def read_export(path: Path) -> Batch:
     try:
-        with parquet.ParquetFile(path) as file:
+        with path.open("rb") as stream, parquet.ParquetFile(stream) as file:
             about = json.loads(file.metadata.metadata[_METADATA])
             if about["format"] > FORMAT:
                 raise InputError(f"{path} was written by a newer headstart. Upgrade this one.")

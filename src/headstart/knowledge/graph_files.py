@@ -10,7 +10,9 @@ from pyarrow import compute
 
 from headstart.errors import InputError
 from headstart.knowledge.schema import Part
-from headstart.runs.output import replacing, write_table, write_text
+from headstart.runs.earlier import start_of
+from headstart.runs.output import write_table, write_text
+from headstart.runs.writing import replacing, writing_to
 
 _ARGUMENTS = "import.args"
 _NEO4J_TYPES = {pa.int64(): ":long", pa.float64(): ":double", pa.string(): ""}
@@ -29,8 +31,9 @@ def write_neo4j(parts: Iterable[Part], folder: Path) -> tuple[Counter[str], int]
 
     Returns the counts of entities and facts, and how many cells were changed to stay text in a spreadsheet.
     """
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists, and is not an empty folder. Choose another --out.")
+    with writing_to(folder):
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder} exists, and is not an empty folder. Choose another --out.")
     counts, changed, arguments = Counter[str](), 0, ["--id-type=integer", "--multiline-fields=true"]
     for number, part in enumerate(parts):
         name, table = f"{number:04d}_{part.kind}.csv", part.table
@@ -57,10 +60,7 @@ def write_turtle(parts: Iterable[Part], path: Path) -> Counter[str]:
 
 def is_turtle(path: Path) -> bool:
     """Whether `write_turtle` wrote it."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_PREFIXES)) == _PREFIXES
+    return start_of(path).startswith(_PREFIXES)
 
 
 def _write_statements(file: BinaryIO, part: Part, batch: pa.RecordBatch) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.knowledge.address import cache_folder
 from headstart.knowledge.columns import Column
-from headstart.runs.folder import read_arrays
+from headstart.runs.integrity import read_arrays
 from headstart.runs.output import write_arrays
 
 FEWEST_RESULTS = 200_000

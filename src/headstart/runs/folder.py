@@ -1,7 +1,6 @@
 """The run folder: claiming one for a job, and reading back what it holds. Nothing in it is a pickle."""
 
-import json
-import shutil
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,53 +9,67 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError
-from safetensors import numpy as safetensors
 
 from headstart.errors import InputError
-from headstart.runs.output import write_json, write_table, write_text
+from headstart.runs import integrity
+from headstart.runs.integrity import CHECKSUMS, MODEL_FILES
+from headstart.runs.integrity import read_arrays as read_arrays
+from headstart.runs.integrity import read_json as read_json
+from headstart.runs.output import JOB, TABLES, write_json, write_table, write_text
+from headstart.runs.staging import SUMMARY, move_in, set_aside, staging
+from headstart.runs.writing import writing_to
 
-FORMAT = 2
-_OLDEST_FORMAT = 2
-_JOB = "job.json"
-NAMES = (
-    *("summary.json", "config.json", "model.json", "model.safetensors", "schema.json"),
-    *("search", "report.html"),
-    *("predictions.csv", "predictions.parquet", "test_predictions.csv", "clusters.csv", "clusters.parquet"),
-)
-"""What a run of any task may write."""
+FORMAT = 3
+NAMES = SUMMARY, "config.json", *MODEL_FILES, CHECKSUMS, "schema.json", "search", "report.html", *TABLES
+"""What a run of any task may write, beside its job."""
 ESCAPED = (
     "Ids or classes that a spreadsheet would run as formulas have a leading apostrophe in the CSV; "
     "{remedy} as typed."
 )
 
+_OLDEST_FORMAT = 2
+_FIRST_WITH_CHECKSUMS = 3
+_SUMMARY_PARTS = {"dataset": dict, "winner": dict, "knowledge": dict, "warnings": list}
+# Long enough to outwait a process that holds the lock only to find that the folder is taken.
+_LOCK_SECONDS = 0.5
+
 
 def has_job(folder: Path) -> bool:
-    return (folder / _JOB).is_file()
+    return os.path.isfile(folder / JOB)  # noqa: PTH113 (pathlib raises for a name that is too long)
 
 
 def claim(folder: Path, job: Mapping[str, Any]) -> None:
-    """Make `folder` that of `job`."""
-    check_free(folder, job)
+    """Make `folder` that of `job`. Of two jobs that claim it at once, one is refused."""
     if not has_job(folder):
-        write_json(folder / _JOB, {"format": FORMAT, **job})
+        check_free(folder, job)  # A folder that is refused gets no lock file.
+        with occupied(folder):
+            if not has_job(folder):
+                write_json(folder / JOB, {"format": FORMAT, **job})
+    check_free(folder, job)
 
 
 def check_free(folder: Path, job: Mapping[str, Any]) -> None:
     """Refuse a folder in which `job` would overwrite other work."""
     remedy = "Choose another --out."
+    # A run writes its job first, so one that begins meanwhile is not taken for the user's files.
+    taken = [name for name in (JOB, *NAMES) if os.path.lexists(folder / name)]
     if has_job(folder):
         found = read_job(folder)
         if changed := [name for name, value in job.items() if found.get(name) != value]:
             raise InputError(f"{folder} holds a run that differs in its {' and '.join(changed)}. {remedy}")
-    elif taken := [name for name in NAMES if (folder / name).exists()]:
+    elif taken:
         raise InputError(f"{folder} is not a run folder, and its {taken[0]} would be overwritten. {remedy}")
+    elif os.path.lexists(folder) and not folder.is_dir():
+        raise InputError(f"{folder} cannot be written: it is not a folder. {remedy}")
 
 
 def read_job(folder: Path) -> dict[str, Any]:
-    job = read_json(folder / _JOB) if has_job(folder) else None
-    if not isinstance(job, dict) or not isinstance(job.get("format"), int):
-        raise InputError(f"{folder} is not a run folder: it has no {_JOB} written by `fit` or `cluster`.")
+    if not has_job(folder):
+        raise InputError(f"{folder} is not a run folder: it has no {JOB} written by `fit` or `cluster`.")
+    job = read_json(folder / JOB)
+    damaged = InputError(f"{folder / JOB} is damaged, or {folder} is not a run folder of `fit` or `cluster`.")
+    if not _has_parts(job, {"format": int}):
+        raise damaged
     if job["format"] < _OLDEST_FORMAT:
         raise InputError(
             f"{folder} has format {job['format']}, from before the first release, and cannot be read. "
@@ -66,20 +79,22 @@ def read_job(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has format {job['format']}, and this headstart reads up to {FORMAT}. Upgrade it."
         )
+    if not _has_parts(job, {"task": str}):
+        raise damaged
     return job
 
 
 @contextmanager
 def occupied(folder: Path) -> Iterator[None]:
-    """Keep other processes out of a claimed folder. The lock goes with its process, however that ends."""
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"{folder} is in use by another run. Wait for that one, or choose another --out."
-        ) from None
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}. Choose another --out.") from None
+    """Keep other processes out of a folder. The lock goes with its process, however that ends."""
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / ".headstart.lock").acquire(timeout=_LOCK_SECONDS)
+        except Timeout:
+            raise InputError(
+                f"{folder} is in use by another run. Wait for that one, or choose another --out."
+            ) from None
     with lock:
         yield
 
@@ -92,27 +107,28 @@ def write_results(
     summary: dict[str, Any],
     report: Callable[[dict[str, Any]], str],
 ) -> None:
-    """All files are written aside and then moved in, the summary last, which marks the folder as whole.
+    """Replace the results in a claimed folder, all or none. A folder of an older format gets today's.
 
-    The summary is told if cells were changed, and `report` makes a page of it.
+    The summary is told if cells were changed or a file was set aside, and `report` makes a page of it.
     """
-    stage = folder / ".partial"
-    with occupied(folder):
-        try:
-            shutil.rmtree(stage, ignore_errors=True)
-            write_model(stage)
-            if write_table(stage / f"{stem}.csv", table):
-                write_table(stage / f"{stem}.parquet", table)
-                warning = ESCAPED.format(remedy=f"{stem}.parquet has them")
-                summary["warnings"] = list(dict.fromkeys([*summary["warnings"], warning]))
-            write_text(stage / "report.html", report(summary))
-            write_json(stage / "summary.json", summary)
-            for stale in "summary.json", f"{stem}.parquet":
-                (folder / stale).unlink(missing_ok=True)
-            for file in sorted(stage.iterdir(), key=lambda file: file.name == "summary.json"):
-                file.replace(folder / file.name)
-        finally:
-            shutil.rmtree(stage, ignore_errors=True)
+    with occupied(folder), staging(folder) as stage:
+        write_model(stage)
+        integrity.write_checksums(stage)
+        write_json(stage / JOB, read_job(folder) | {"format": FORMAT})
+        notes: list[str | None] = []
+        as_typed = f"{stem}.parquet"
+        escaped = ESCAPED.format(remedy=f"{as_typed} has them")
+        if write_table(stage / f"{stem}.csv", table):
+            notes.append(escaped)
+        # A copy as typed that an earlier sitting wrote must not go stale.
+        if notes or _summary_says(folder, escaped):
+            write_table(stage / as_typed, table)
+        names = sorted(file.name for file in stage.iterdir())
+        notes += [set_aside(folder / name, stage / name) for name in (*names, "report.html", SUMMARY)]
+        summary["warnings"] = list(dict.fromkeys([*summary["warnings"], *filter(None, notes)]))
+        write_text(stage / "report.html", report(summary))
+        write_json(stage / SUMMARY, summary)
+        move_in(stage, folder)
 
 
 def deliver(save: Callable[[Path], None], folder: Path) -> None:
@@ -121,34 +137,47 @@ def deliver(save: Callable[[Path], None], folder: Path) -> None:
         save(folder)
     except InputError as error:
         try:
-            save(refuge := Path(tempfile.mkdtemp(prefix="headstart-")))
+            refuge = Path(tempfile.mkdtemp(prefix="headstart-"))
+            save(refuge)
         except (InputError, OSError):
             raise error from None
         raise InputError(f"{error} The model was saved in {refuge} instead.") from None
 
 
-def finished_summary(folder: Path) -> Any:
-    if not (folder / "summary.json").exists():
+def finished_summary(folder: Path) -> dict[str, Any]:
+    """The summary of a run whose model is whole."""
+    has_checksums = read_job(folder)["format"] >= _FIRST_WITH_CHECKSUMS
+    summary = read_summary(folder)
+    if has_checksums:
+        integrity.check_model(folder)
+    else:
+        integrity.check_model_without_checksums(folder, summary)
+    return summary
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    path = folder / SUMMARY
+    is_clustering = read_job(folder)["task"] == "clustering"
+    if not path.exists():
         raise InputError(f"The run in {folder} did not finish. Repeat its command to go on with it.")
-    return read_json(folder / "summary.json")
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from error
-
-
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        return safetensors.load_file(path)
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{path} is missing or damaged: {error}. Fit again, into another folder.") from error
+    summary = read_json(path)
+    of_winner: dict[str, type] = {"clusters": int} if is_clustering else {"members": list}
+    if not (_has_parts(summary, _SUMMARY_PARTS) and _has_parts(summary["winner"], of_winner)):
+        raise InputError(f"{path} is damaged: parts of it are missing. Repeat the run's command.")
+    return summary
 
 
 def part(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
     """The arrays whose names have this prefix, without it."""
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _summary_says(folder: Path, warning: str) -> bool:
+    try:
+        return warning in read_summary(folder)["warnings"]
+    except InputError:
+        return False
+
+
+def _has_parts(value: Any, types: Mapping[str, type]) -> bool:
+    return isinstance(value, dict) and all(isinstance(value.get(name), kind) for name, kind in types.items())

@@ -4,17 +4,21 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from operator import index
 from pathlib import Path
 from typing import Any
 
 from headstart.errors import InputError
 from headstart.knowledge.records import Status
-from headstart.runs.folder import read_arrays, read_json
+from headstart.runs.integrity import read_arrays, read_json
 from headstart.runs.output import write_arrays, write_json
+from headstart.runs.writing import PARTIAL
 from headstart.search.jobs import Arrays
 from headstart.transfer.strategy import Proposal, Trial, by_score
+
+_HEAD = "journal.json"
 
 
 class Journal:
@@ -31,29 +35,31 @@ class Journal:
     """
 
     def __init__(self, folder: Path, history: int, keep: int = 10) -> None:
-        self._folder, self._log, self._keep = folder, folder / "trials.jsonl", keep
+        self._folder = folder
+        self._log = folder / "trials.jsonl"
+        self._keep = keep
         self._unwritten: dict[int, Arrays] = {}
         self.warnings: list[str] = []
-        if not (file := folder / "journal.json").exists():
-            write_json(file, {"run": uuid.uuid4().hex, "history": history})
+        self.trials: list[Trial] = []
+        self.begun: dict[int, Proposal] = {}
+        if not (folder / _HEAD).exists() and not self._log.exists():
+            write_json(folder / _HEAD, {"run": uuid.uuid4().hex, "history": history})
+        self.run, self.history = _read_head(folder)
         try:
-            head = read_json(file)
-            self.run: str = head["run"]
-            self.history: int = head["history"]
-            entries = self._entries()
-            self.trials = [_trial(entry) for entry in entries if "status" in entry]
-            self.begun = {entry["number"]: _proposal(entry["proposal"]) for entry in entries}
-        except (LookupError, TypeError, ValueError) as error:
-            raise InputError(f"The journal in {folder} is damaged ({error}). Choose another --out.") from None
-        for trial in self.trials:
-            self.begun.pop(trial.number, None)
+            self._read_log()
+        except (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
+            raise _damaged(folder, f"{self._log.name}: {error}") from None
         self.kept = by_score(self.trials)[:keep]
+        for leftover in folder.glob(PARTIAL.format("*")):
+            with suppress(OSError):
+                leftover.unlink()
 
     @staticmethod
     def history_of(folder: Path, wanted: int | None) -> int | None:
         """The mark that a search began with, if it has begun. It cannot go on with another."""
-        head = read_json(file) if (file := folder / "journal.json").exists() else {}
-        found = head.get("history", wanted) if isinstance(head, dict) else wanted
+        if not (folder / _HEAD).exists():
+            return wanted
+        _, found = _read_head(folder)
         if wanted not in (None, found):
             raise InputError(
                 f"{folder.parent} holds a run that began with --as-of {found}. Choose another --out."
@@ -66,11 +72,11 @@ class Journal:
             self._append({"number": number, "proposal": asdict(proposal)}, durable=False)
 
     def commit(self, trial: Trial, arrays: Arrays) -> None:
+        self.begin(trial.number, trial.proposal)
         ranked = by_score([*self.kept, trial])
         if trial in ranked[: self._keep]:
             self._unwritten[trial.number] = arrays
-            with self._writing():
-                write_arrays(self._file(trial.number), arrays)
+            if self._store(self._file(trial.number), arrays):
                 del self._unwritten[trial.number]
         self._append(asdict(trial), durable=True)
         self.trials, self.kept = [*self.trials, trial], ranked[: self._keep]
@@ -91,21 +97,36 @@ class Journal:
             return read_arrays(file)
         arrays, whole = make()
         if whole:
-            with self._writing():
-                write_arrays(file, arrays)
+            self._store(file, arrays)
         return arrays
 
     def _file(self, number: int) -> Path:
         return self._folder / f"trial-{number}.safetensors"
 
-    def _entries(self) -> list[dict[str, Any]]:
-        """A last line without its end was cut off, and is removed."""
-        if not self._log.exists():
-            return []
-        *lines, torn = (content := self._log.read_bytes()).split(b"\n")
+    def _read_log(self) -> None:
+        """A last line without its end was cut off by a kill, and is removed."""
+        content = self._log.read_bytes() if self._log.exists() else b""
+        *lines, torn = content.split(b"\n")
+        entries = [json.loads(line) for line in lines]
+        self.trials = [_trial(entry) for entry in entries if "status" in entry]
+        self.begun = {index(entry["number"]): _proposal(entry["proposal"]) for entry in entries}
+        # A trial is logged as begun before its arrays are written.
+        logged = {f"trial-{number}" for number in self.begun}
+        for file in self._folder.glob("trial-*.safetensors"):
+            if file.name.partition(".")[0] not in logged:
+                raise ValueError(f"it has lost the trial of {file.name}")
+        for trial in self.trials:
+            self.begun.pop(trial.number, None)
         if torn:
-            os.truncate(self._log, len(content) - len(torn))
-        return [json.loads(line) for line in lines]
+            with self._writing():
+                os.truncate(self._log, len(content) - len(torn))
+
+    def _store(self, file: Path, arrays: Arrays) -> bool:
+        """Whether they were written. After one failure nothing is, so the folder agrees with its log."""
+        if not self.warnings:
+            with self._writing():
+                write_arrays(file, arrays)
+        return not self.warnings
 
     def _append(self, entry: dict[str, Any], *, durable: bool) -> None:
         if self.warnings:
@@ -127,9 +148,34 @@ class Journal:
             ]
 
 
+def _read_head(folder: Path) -> tuple[str, int]:
+    """The run's id, and the mark of the knowledge that it began with."""
+    try:
+        head = read_json(folder / _HEAD)
+    except InputError:
+        head = None
+    match head:
+        case {"run": str(run), "history": int(history)}:
+            return run, history
+    raise _damaged(folder, f"{_HEAD} does not name its run")
+
+
+def _damaged(folder: Path, cause: str) -> InputError:
+    return InputError(
+        f"The journal in {folder} is damaged ({cause}). Delete that folder to search anew, "
+        "or choose another --out."
+    )
+
+
 def _proposal(saved: dict[str, Any]) -> Proposal:
-    return replace(Proposal(**saved), faults=tuple(saved.get("faults", ())))
+    proposal = replace(Proposal(**saved), faults=tuple(saved.get("faults", ())))
+    if not (isinstance(proposal.config, dict) and isinstance(proposal.settings, dict)):
+        raise TypeError("a trial has no config")
+    return proposal
 
 
 def _trial(saved: dict[str, Any]) -> Trial:
-    return replace(Trial(**saved), proposal=_proposal(saved["proposal"]), status=Status(saved["status"]))
+    trial = replace(Trial(**saved), proposal=_proposal(saved["proposal"]), status=Status(saved["status"]))
+    if not all(isinstance(value, int | float | None) for value in (trial.score, trial.cost)):
+        raise TypeError(f"trial {trial.number} has a score or a cost that is not a number")
+    return trial

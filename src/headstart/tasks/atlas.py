@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,24 +15,24 @@ from headstart.knowledge.domains import is_number
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.sources import HISTORY, Source
 from headstart.report.pages import render
+from headstart.runs.earlier import check_replaceable, is_page
 from headstart.runs.output import write_text
+from headstart.runs.writing import is_stream
 from headstart.tables.names import readable
 from headstart.tasks.catalogue import Subject, subject
 from headstart.transfer.measures import by_distance, rank_scaled, unmeasured
 
 _BEST, _NEIGHBOURS, _MOST_CHOICES = 5, 5, 24
 _FEW_VALUES, _BINS = 12, 4
-_TITLE = "<title>Atlas · headstart</title>"
 _CANVAS = np.array([100, 80])
 _ABSENT: Any = object()
 
 
 def write_atlas(knowledge: Knowledge, out: Path, spaces: Sequence[str]) -> dict[str, int]:
     """Returns how many datasets each space has on the page. Those with the user's own come first."""
-    if out.suffix.casefold() not in (".html", ".htm"):
+    check_replaceable(out, partial(is_page, title="<title>Atlas"), "an earlier atlas")
+    if out.suffix.casefold() not in (".html", ".htm") and not is_stream(out):
         raise InputError(f"{out}: the atlas is a web page. Name an .html file with --out.")
-    if out.exists() and not (out.is_file() and _TITLE in out.read_text("utf-8", errors="replace")):
-        raise InputError(f"{out} exists, and is not an earlier atlas. Choose another --out.")
     subjects = [subject(knowledge, name) for name in spaces]
     for name in () if spaces else knowledge.spaces():
         with suppress(InputError):  # It has no scores.

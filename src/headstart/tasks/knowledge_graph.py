@@ -15,7 +15,8 @@ from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.profiles_table import with_profiles
 from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import HISTORY, Source
-from headstart.runs.folder import ESCAPED, finished_summary
+from headstart.runs.earlier import check_replaceable
+from headstart.runs.folder import ESCAPED, read_summary
 from headstart.tables.names import counted, listed
 from headstart.tasks import entries
 from headstart.tasks.catalogue import BUILT_IN, Subject, subject
@@ -209,26 +210,18 @@ class KnowledgeGraph(Knowledge):
         """
         from headstart.knowledge import exchange, graph_files, schema
 
-        path, spaces = Path(out), [space] if isinstance(space, str) else list(space)
-        if (
-            format := (format or _FORMATS.get(path.suffix.casefold(), "")).casefold()
-        ) not in _FORMATS.values():
-            raise InputError(
-                "Name a .parquet file, a .ttl file or a folder, or pass --format parquet, rdf or neo4j."
-            )
+        path = Path(out)
+        spaces = [space] if isinstance(space, str) else list(space)
+        format = _export_format(path, format)
         if unknown := set(spaces) - set(self.spaces()):
             raise InputError(
                 f"--space {min(unknown)} is not known. Choose one of {listed(self.spaces(), 30)}."
             )
-        if (
-            format != "neo4j"
-            and path.exists()
-            and not (exchange.is_export(path) or graph_files.is_turtle(path))
-        ):
-            raise InputError(f"{path} exists, and is not an earlier export. Choose another --out.")
         if format == "parquet":
+            check_replaceable(path, exchange.is_export, "an earlier export as Parquet")
             return {"results": exchange.write_export(self, path, spaces)}
         if format == "rdf":
+            check_replaceable(path, graph_files.is_turtle, "an earlier export as RDF")
             return dict(graph_files.write_turtle(schema.view(self, spaces), path))
         counts, changed = graph_files.write_neo4j(schema.view(self, spaces), path)
         if changed:
@@ -256,7 +249,7 @@ class KnowledgeGraph(Knowledge):
         names = {known.fingerprint: known.name for known in own}
         wanted = (dataset or "").strip().casefold()
         chosen = [one for one, name in names.items() if wanted in (one, name.casefold())] if dataset else None
-        if run and Path(run).is_dir() and not (run := finished_summary(Path(run))["knowledge"].get("run")):
+        if run and Path(run).is_dir() and not (run := read_summary(Path(run))["knowledge"].get("run")):
             raise InputError("That folder does not name its run. Forget its dataset instead.")
         if not (removed := self.remove(chosen, space, os.fspath(run) if run else None, keep=not dry_run)):
             held = listed(sorted(set(names.values()))) or "nothing"
@@ -292,6 +285,20 @@ class KnowledgeGraph(Knowledge):
         raise InputError(
             f"No file, and no dataset with results{where}, is called {name!r}. datasets() has {known_names}."
         )
+
+
+def _export_format(path: Path, given: str | None) -> str:
+    suffix = path.suffix.casefold()
+    chosen = given.casefold() if given else _FORMATS.get(suffix)
+    if chosen is None or chosen not in _FORMATS.values():
+        raise InputError(
+            "Name a .parquet file, a .ttl file or a folder, or pass --format parquet, rdf or neo4j."
+        )
+    if suffix and _FORMATS.get(suffix, chosen) != chosen:
+        raise InputError(
+            f"{path} is named as {_FORMATS[suffix]}, and --format is {chosen}. Change one of them."
+        )
+    return chosen
 
 
 def _scored(known: Subject, row: int, metric: str, value: float) -> Scored:
