@@ -1,11 +1,39 @@
 """The `headstart` command. It parses, calls the library and prints."""
 
 import sys
+from collections import Counter
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
 
 from typer import Typer
+from typer.core import TyperCommand, TyperOption
 
 from headstart.cli import commands, knowledge
+from headstart.cli.streams import tolerant_streams
 from headstart.errors import InputError
+from headstart.runs.writing import is_standard_output
+
+
+class _Command(TyperCommand):
+    """What holds for every command."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An option that takes one value is refused if repeated. The parser would keep only the last."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                ctx.fail(f"{option.opts[0]} takes one value, and was given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """If `--out` is standard output, that holds the file alone."""
+        out = ctx.params.get("out")
+        if out is not None and is_standard_output(Path(out)):
+            with redirect_stdout(sys.stderr):
+                return super().invoke(ctx)
+        return super().invoke(ctx)
+
 
 app = Typer(
     help="Give it your dataset; it starts from what worked on datasets like yours.",
@@ -25,12 +53,19 @@ for command in (
         knowledge.mcp,
     ),
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_"), cls=_Command)(command)
 
 
 def main() -> None:
-    try:
-        app(prog_name="headstart")
-    except InputError as error:
-        print(f"headstart: {error}", file=sys.stderr)
-        sys.exit(2)
+    with tolerant_streams():
+        try:
+            app(prog_name="headstart")
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise InputError(f"{error.filename} cannot be used: {error.strerror}.") from None
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{error.object[:200]!r} cannot be written as {error.encoding}. "
+                "If it is a file's name, rename the file."
+            ) from None
