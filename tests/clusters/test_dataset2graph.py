@@ -15,7 +15,7 @@ from headstart.nn.training import infer
 from headstart.tables.formats import read_table
 from headstart.tasks.clusters.columns import read_array, read_columns
 from headstart.tasks.clusters.dataset2graph import coarseners, similarity, sparsifiers
-from headstart.tasks.clusters.dataset2graph.kit import node_features
+from headstart.tasks.clusters.dataset2graph.centrality import node_features
 from headstart.tasks.clusters.dataset2graph.network import LAYERS, Batch, MetaModel, Reduced
 from headstart.tasks.clusters.dataset2graph.selection import reduced_graph
 from headstart.tasks.clusters.options import Options
@@ -173,3 +173,12 @@ def test_the_shipped_meta_model_ranks_the_three_algorithms():
     assert {each.algorithm for each in found} == {"k-means", "agglomerative", "dbscan"}
     odds = [each.probability for each in found]
     assert (odds, sum(odds)) == (sorted(odds, reverse=True), pytest.approx(1))
+
+
+def test_local_scores_by_hand():
+    # Node 0 ranks its neighbours 1, 2, 3, and node 3 ranks them 1, 2, 0. Node 1 prefers 0, and 2 prefers 3.
+    links = nx.to_numpy_array(nx.Graph([(0, 1), (0, 2), (0, 3), (1, 3), (2, 3)])) > 0
+    merits = np.array([[0, 3, 2, 1], [2, 0, 0, 1], [1, 0, 0, 2], [1, 3, 2, 0]])
+    scores = sparsifiers._local_scores(links, merits)
+    assert scores[0] == pytest.approx([0, 1, 1 - np.log(2) / np.log(3), 0])
+    assert scores[3] == pytest.approx([0, 1, 1, 0])

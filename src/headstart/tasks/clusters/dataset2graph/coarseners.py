@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg, sparse
 
-from headstart.tasks.clusters.dataset2graph.kit import algebraic_distances
-
 _KEPT_EIGENVECTORS = 10
+_TEST_VECTORS = 10
+_SWEEPS = 30
 
 
 def heavy_edge(graph: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -17,8 +17,15 @@ def heavy_edge(graph: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def algebraic_distance(graph: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The closest ends first, after Jacobi over-relaxation of random vectors (Chen and Safro 2011)."""
     ends = np.argwhere(np.triu(graph))
-    return ends[np.argsort(algebraic_distances(graph, ends, int(rng.integers(2**31))), kind="stable")]
+    mean = graph / graph.sum(axis=1, keepdims=True)
+    vectors = rng.random((len(graph), _TEST_VECTORS))
+    for _ in range(_SWEEPS):
+        vectors = (vectors + mean @ vectors) / 2
+    vectors /= np.ptp(vectors, axis=0).clip(np.finfo(float).tiny)
+    distances = np.linalg.norm(vectors[ends[:, 0]] - vectors[ends[:, 1]], axis=1)
+    return ends[np.argsort(distances, kind="stable")]
 
 
 def local_variation(graph: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -12,8 +12,8 @@ from headstart.machine import one_thread
 from headstart.nn.training import infer
 from headstart.tasks.clusters.columns import Reading
 from headstart.tasks.clusters.dataset import sample_rows
+from headstart.tasks.clusters.dataset2graph.centrality import FEATURES, node_features
 from headstart.tasks.clusters.dataset2graph.coarseners import coarsened
-from headstart.tasks.clusters.dataset2graph.kit import FEATURES, node_features
 from headstart.tasks.clusters.dataset2graph.network import Batch, MetaModel, Reduced
 from headstart.tasks.clusters.dataset2graph.similarity import prepared, similarity_graph, thresholded
 from headstart.tasks.clusters.dataset2graph.sparsifiers import sparsified

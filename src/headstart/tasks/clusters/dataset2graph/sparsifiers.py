@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from networkit import sparsification
+from scipy.stats import rankdata
 
-from headstart.tasks.clusters.dataset2graph.kit import edge_scores
 from headstart.tasks.clusters.dataset2graph.similarity import spanning_tree
 
 _SEED_SHARE = 0.1
@@ -39,12 +38,17 @@ def rank_degree(graph: np.ndarray, percent: int, rng: np.random.Generator) -> np
 
 def local_degree(graph: np.ndarray, percent: int, rng: np.random.Generator) -> np.ndarray:
     """Each node keeps its edges to the neighbours of highest degree (Hamann et al. 2016)."""
-    return _top(graph, edge_scores(graph, sparsification.LocalDegreeSparsifier().scores), percent)
+    links = graph > 0
+    return _top(graph, _local_scores(links, links.sum(axis=1)), percent)
 
 
 def l_spar(graph: np.ndarray, percent: int, rng: np.random.Generator) -> np.ndarray:
     """Each node keeps its edges to those with the most similar neighbourhoods (Satuluri et al. 2011)."""
-    return _top(graph, edge_scores(graph, sparsification.LocalSimilaritySparsifier().scores), percent)
+    links = graph > 0
+    degrees = links.sum(axis=1)
+    common = links.astype(float) @ links
+    jaccard = common / (degrees[:, None] + degrees - common)
+    return _top(graph, _local_scores(links, jaccard), percent)
 
 
 def spanner(graph: np.ndarray, stretch: int, rng: np.random.Generator) -> np.ndarray:
@@ -80,6 +84,14 @@ def sparsified(graph: np.ndarray, name: str, parameter: int, rng: np.random.Gene
     """The maximum spanning tree is kept too, because messages and coarsening need a connected graph."""
     kept = SPARSIFIERS[name](graph, parameter, rng)
     return graph * (kept | kept.T | spanning_tree(graph))
+
+
+def _local_scores(links: np.ndarray, merits: np.ndarray) -> np.ndarray:
+    """(n, n) 1 - e, for the least e at which an edge is among the best degree ** e of one of its ends."""
+    ranks = rankdata(np.where(links, -merits, np.inf), "ordinal", axis=1)
+    degrees = links.sum(axis=1, keepdims=True)
+    scores = links * (1 - np.log(ranks) / np.log(degrees.clip(2)))
+    return np.maximum(scores, scores.T)
 
 
 def _top(graph: np.ndarray, scores: np.ndarray, percent: int) -> np.ndarray:
