@@ -1,5 +1,6 @@
 import bz2
 import pickle
+from collections import OrderedDict
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from PIL import Image
 
 from headstart import InputError, KnowledgeGraph, build_network, profile, recommend
+from headstart.knowledge.graph import Knowledge
 
 CELL = "|nor_conv_3x3~0|+|none~0|avg_pool_3x3~1|+|skip_connect~0|nor_conv_1x1~1|none~2|"
 
@@ -74,10 +76,40 @@ def test_a_pickle_runs_no_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    "instructions",
+    [
+        pickle.EMPTY_DICT + pickle.LONG_BINPUT + (50_000_000).to_bytes(4, "little"),
+        pickle.EMPTY_DICT + pickle.PUT + b"50000000\n",
+        pickle.BYTEARRAY8 + (1 << 30).to_bytes(8, "little"),
+        pickle.BINBYTES + (1 << 30).to_bytes(4, "little"),
+        pickle.FRAME + (1 << 30).to_bytes(8, "little"),
+        pickle.EMPTY_DICT * 1_000_000,
+    ],
+    ids=["memo", "memo as text", "bytearray", "bytes", "frame", "many objects"],
+)
+def test_a_small_pickle_cannot_ask_for_much_memory(tmp_path, instructions):
+    (tmp_path / "000001.pickle.pbz2").write_bytes(bz2.compress(b"\x80\x05" + instructions + pickle.STOP))
+    with pytest.raises(InputError, match="holds too much"):
+        KnowledgeGraph().import_results(tmp_path)
+
+
+@pytest.mark.parametrize("protocol", [3, 4, 5])
+def test_a_cell_is_read_in_each_protocol(tmp_path, protocol):
+    accuracies = {f"x-valid@{epoch}": np.float64(epoch) for epoch in range(300)} | {"x-test@11": 40.0}
+    run = OrderedDict(epochs=12, params=0.5, eval_acc1es=accuracies)
+    arch = "|none~0|+|none~0|none~1|+|skip_connect~0|none~1|none~2|"
+    cell = {"12": {"arch_index": 7, "arch_str": arch, "all_results": {("cifar100", 777): run}}}
+    (tmp_path / "000007.pickle.pbz2").write_bytes(bz2.compress(pickle.dumps(cell, protocol)))
+    knowledge = KnowledgeGraph()
+    knowledge.import_results(tmp_path)
+    assert [model.value for model in knowledge.best_models("cifar100", space="nats-tss")] == [11]
+
+
 def test_native_files_agree_with_the_published_table_and_with_our_networks(shared, images):
     knowledge, folder = KnowledgeGraph(), shared / "benchmarks/nats_tss"
     assert [knowledge.import_results(folder / "native_sample").results for _ in range(2)] == [18, 0]
-    ((_, table),) = knowledge.tables(["nats-tss"])
+    ((_, table),) = Knowledge().tables(["nats-tss"])
     published = pd.read_parquet(folder / "results.parquet").query("arch_index in (0, 11, 284)")
     found = table.to_pandas().set_index(["run", "number"])
     for row in published.itertuples():
