@@ -22,6 +22,7 @@ import headstart
 from headstart.errors import InputError
 from headstart.knowledge import cypher as queries
 from headstart.knowledge.domains import Value
+from headstart.knowledge.graph import Knowledge
 from headstart.report.runs import trait_text
 from headstart.tasks.importing import Change
 from headstart.tasks.knowledge_graph import KnowledgeGraph, Scored
@@ -186,7 +187,7 @@ class Tools:
         """Answer a Cypher query that only reads the knowledge graph. Without one, show the graph's schema."""
         with _readable():
             _reporter(context)("bringing the graph up to date", True)
-            knowledge = self._knowledge()
+            knowledge = Knowledge(self._store)
             answer = (
                 queries.query(knowledge, cypher, None, limit, 30) if cypher else queries.schema(knowledge)
             )
