@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from headstart import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
 from headstart.tasks.nodes.profile import KBG_STATISTICS
 from headstart.tasks.nodes.spaces.cells import CellSpace
 
@@ -11,7 +11,7 @@ NAMES = "cora", "citeseer", "pubmed", "cs", "physics", "photo", "computers", "ar
 
 def published():
     """The sources under the paper's names. Missing statistics are 0, as it has them."""
-    sources, items = KnowledgeGraph("none").sources(CellSpace(), {}, scores="test"), []
+    sources, items = Knowledge("none").sources(CellSpace(), {}, scores="test"), []
     for source in sources:
         (name,), numbers = (source.dataset.attributes[part] for part in ("aliases", "published_profile"))
         dataset = replace(source.dataset, name=name, profile=dict.fromkeys(KBG_STATISTICS, 0) | numbers)

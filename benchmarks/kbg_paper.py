@@ -15,6 +15,7 @@ from matplotlib import pyplot
 from scipy import stats
 
 from headstart import KnowledgeGraph, profile, recommend
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import key
 from headstart.tasks.catalogue import subject
 from headstart.tasks.nodes.profile import KBG_STATISTICS
@@ -143,7 +144,7 @@ def image_tables(data):
         knowledge = KnowledgeGraph(store := Path(folder, "store"))
         layout = {"dataset": "dataset", "metric": "test_acc_12", "direction": "maximize", "config": "arch"}
         knowledge.import_results(data / "benchmarks/nats_tss/results.parquet", space="nats-tss", **layout)
-        known, rows, scores = subject(knowledge, "nats-tss"), {}, {"kbg": [], "ranks": []}
+        known, rows, scores = subject(Knowledge(store), "nats-tss"), {}, {"kbg": [], "ranks": []}
         by_name = {source.dataset.name: source for source in known.sources}
         for (name, file), theirs in zip(SAMPLES.items(), TABLE_12, strict=True):
             numbers, target = profile(data / f"benchmarks/image_samples/{file}.npz"), by_name[name]
@@ -224,7 +225,7 @@ def figures(sources):
 def own_packs():
     print("\n| Pack | Measure | RLS | Rank correlation | Retrieved |")
     for space, scores, every in ("gnn", "test", 1), ("clusters", "validation", 3):
-        known = subject(KnowledgeGraph("none"), space, scores=scores)
+        known = subject(Knowledge("none"), space, scores=scores)
         for measure in MEASURES:
             verdicts = evaluation.score_measure(known.measure(measure), known.sources.items[::every])
             rls, ranks, kept = np.array([(v.rls, v.rank_correlation, v.retrieved) for v in verdicts]).T

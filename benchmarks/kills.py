@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from large_graph import generate
 
-from headstart import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
 from headstart.search.journal import Journal
 
 
@@ -54,7 +54,7 @@ def survive(folder, kills, trials):
         done = json.loads((folder / name / "summary.json").read_text())["trials"]
         predictions, stored = (
             (folder / name / "predictions.csv").read_text(),
-            KnowledgeGraph(folder / f"{name}.sqlite"),
+            Knowledge(folder / f"{name}.sqlite"),
         )
         results = sum(len(table) for _, table in stored.tables(packs=False))
         return (

@@ -18,7 +18,8 @@ import pandas as pd
 from against_pyg.portfolio import portfolio
 from scipy import stats
 
-from headstart import KnowledgeGraph, profile, read_graph
+from headstart import profile, read_graph
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import Source, Sources
 from headstart.tasks.nodes.designs import STATISTICS, space_named
@@ -101,7 +102,7 @@ def mdesign(data):
 
 def pack(name, sees="validation"):
     space = space_named(name)
-    seen, test = (KnowledgeGraph("none").sources(space, {}, scores=kind) for kind in (sees, "test"))
+    seen, test = (Knowledge("none").sources(space, {}, scores=kind) for kind in (sees, "test"))
     if name == "gnn":  # Only the shared configs have been measured, so they are all that can be proposed.
         return Table(Listed(list(map(json.loads, seen.keys)), space.encode), None, seen, list(test))
     choices = {"topology": TOPOLOGIES} | {f"op{node}": OPERATIONS for node in range(1, 5)}

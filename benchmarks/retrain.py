@@ -13,7 +13,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from headstart import KnowledgeGraph, read_graph
+from headstart import read_graph
+from headstart.knowledge.graph import Knowledge
 from headstart.nn.field import Field, Inputs
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, infer, step
@@ -54,7 +55,7 @@ def published(name, config):
     """The benchmark's settings, and its validation and test accuracy in per cent."""
     scores = []
     for kind in ("validation", "test"):
-        sources = KnowledgeGraph("none").sources(SPACE, {}, scores=kind)
+        sources = Knowledge("none").sources(SPACE, {}, scores=kind)
         source = next(source for source in sources if source.dataset.name == name)
         row = next(row for row in source.rows if sources.config(row) == config)
         scores.append(100 * source.scores[source.rows == row].item())
@@ -62,7 +63,7 @@ def published(name, config):
 
 
 def main(data, names):
-    sources, gaps = KnowledgeGraph("none").sources(SPACE, {}), []
+    sources, gaps = Knowledge("none").sources(SPACE, {}), []
     configs = [sources.config(row) for row in np.random.default_rng(0).choice(len(sources.keys), 5)]
     print("| Graph | Cell | Validation: published | ours | Test: published | ours | ours at best accuracy |")
     print("|---|---|--:|--:|--:|--:|--:|")

@@ -20,6 +20,7 @@ from replay import replay
 from scipy import stats
 
 from headstart import KnowledgeGraph, profile
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import key
 from headstart.knowledge.space import Space
 from headstart.tasks.catalogue import subject
@@ -143,7 +144,7 @@ def measure(name, data, methods):
         knowledge = KnowledgeGraph(Path(folder, "store"))
         layout = {"dataset": "dataset", "metric": metric, "direction": direction, "config": parameters}
         knowledge.import_results(table, space=name, profiles=about, **layout)
-        known = subject(knowledge, name)
+        known = subject(Knowledge(knowledge), name)
     done = {(row["table"], row["dataset"], row["method"]) for row in lines(RESULTS)}
     for target in known.sources:
         gains = {known.sources.keys[row]: gain for row, gain in zip(target.rows, target.gains, strict=True)}

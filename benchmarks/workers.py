@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from measuring import headstart
 
-from headstart import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Status
 from headstart.search.jobs import Outcome
 from headstart.search.journal import Journal
@@ -37,7 +37,7 @@ def sleeper(seconds):
 def busy_share(workers, seconds, folder):
     """Under the default strategy, from when every worker has had a trial until the last one is handed out."""
     space, journal = space_named("gnn"), Journal(folder / f"{workers}-{seconds}", 0)
-    sources = KnowledgeGraph("none").sources(space, {})
+    sources = Knowledge("none").sources(space, {})
     with Processes("workers:sleeper", seconds, workers, threads=1) as executor:
         list(search(space, sources, Pooled(STATISTICS), executor, journal, Budget(trials=7 * workers), 0))
     begins, costs = np.array(sorted((trial.hardware["began"], trial.cost) for trial in journal.trials)).T

@@ -17,7 +17,7 @@ from sklearn.metrics import f1_score
 from surveys import survey
 from tables import folds, tables
 
-from headstart import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
 from headstart.tasks.clusters.dataset2graph.selection import LAYER, REDUCTION, WIDTH
 from headstart.tasks.clusters.dataset2graph.space import ALGORITHMS, GridSpace
 from headstart.tasks.clusters.profile import STATISTICS
@@ -63,9 +63,7 @@ class Study:
     def default(self, train, test):
         """What `recommend --space dataset2graph` ranks first, without the families that are held out."""
         held_out = {self.real[i].about["family"] for i in test}
-        sources = (
-            KnowledgeGraph("none").sources(GridSpace(), {}).where(lambda s: s.dataset.family not in held_out)
-        )
+        sources = Knowledge("none").sources(GridSpace(), {}).where(lambda s: s.dataset.family not in held_out)
         ranked = (rank_algorithms(replace(sources, profile=self.profiles[i]), list(ALGORITHMS)) for i in test)
         return [ALGORITHMS.index(each[0].algorithm) for each in ranked]
 

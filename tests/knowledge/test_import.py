@@ -12,15 +12,20 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from headstart import InputError, KnowledgeGraph, TransferSampler, recommend
+from headstart.knowledge.graph import Knowledge
 
 
 def everything(knowledge):
-    return [table.to_pylist() for _, table in knowledge.tables(packs=False)], knowledge.own_datasets()
+    return [
+        table.to_pylist() for _, table in Knowledge(knowledge).tables(packs=False)
+    ], knowledge.own_datasets()
 
 
 def configs(knowledge, space):
     return [
-        json.loads(text) for _, table in knowledge.tables([space]) for text in table["config"].to_pylist()
+        json.loads(text)
+        for _, table in Knowledge(knowledge).tables([space])
+        for text in table["config"].to_pylist()
     ]
 
 

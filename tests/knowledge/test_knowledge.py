@@ -7,8 +7,9 @@ from dataclasses import fields, replace
 import pytest
 from alembic.script import ScriptDirectory
 
-from headstart import InputError, KnowledgeGraph, NodeClassifier, read_graph, recommend
+from headstart import InputError, NodeClassifier, read_graph, recommend
 from headstart.knowledge import pack
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Result, Status
 from headstart.knowledge.space import Space
 from headstart.knowledge.store import FORMAT
@@ -43,7 +44,7 @@ def execute(path, statement):
 
 
 def test_the_pack_has_every_result_of_the_benchmark():
-    sources = KnowledgeGraph("none").sources(CellSpace(), {})
+    sources = Knowledge("none").sources(CellSpace(), {})
     assert (len(sources), len(sources.keys), sum(len(source.rows) for source in sources)) == (
         9,
         26_206,
@@ -59,7 +60,7 @@ def test_the_pack_holds_the_papers_example_fact(nas_bench_graph):
 
 
 def test_records_packs_and_the_store_have_the_same_columns(tmp_path):
-    KnowledgeGraph(tmp_path / "s").record(DATASET, [])
+    Knowledge(tmp_path / "s").record(DATASET, [])
     columns = [row[1] for row in execute(tmp_path / "s", "PRAGMA table_info(results)")]
     assert [field.name for field in fields(Result)] == pack.SCHEMA.names == columns[1:]
     migrations = ScriptDirectory(str(pack.FOLDER.parent / "migrations"))
@@ -67,19 +68,19 @@ def test_records_packs_and_the_store_have_the_same_columns(tmp_path):
 
 
 def test_reading_creates_no_store_and_none_writes_nothing(home):
-    assert scores(KnowledgeGraph()) == []
-    KnowledgeGraph("none").record(DATASET, results({"validation": 1}))
+    assert scores(Knowledge()) == []
+    Knowledge("none").record(DATASET, results({"validation": 1}))
     assert list(home.iterdir()) == []
 
 
 def test_results_come_back_once_however_often_they_are_added(store):
     for _ in range(2):
-        KnowledgeGraph(store).record(
+        Knowledge(store).record(
             DATASET, results({"validation": 0.5}, {"validation": 0.7, "config": {"x": 2}})
         )
-    assert KnowledgeGraph(store).datasets()[-1] == DATASET
-    assert scores(KnowledgeGraph(store)) == [{1: 0.5, 2: 0.7}]
-    assert KnowledgeGraph(store).latest() == 2
+    assert Knowledge(store).datasets()[-1] == DATASET
+    assert scores(Knowledge(store)) == [{1: 0.5, 2: 0.7}]
+    assert Knowledge(store).latest() == 2
 
 
 def test_only_complete_full_size_results_of_the_same_version_are_pooled(store):
@@ -87,7 +88,7 @@ def test_only_complete_full_size_results_of_the_same_version_are_pooled(store):
         {"fidelity": 0.1},
         {"space_version": 2},
     ]
-    knowledge = KnowledgeGraph(store)
+    knowledge = Knowledge(store)
     knowledge.record(
         DATASET, results({"validation": 0.5}, *({"validation": 0.9} | other for other in others))
     )
@@ -98,21 +99,21 @@ def test_only_complete_full_size_results_of_the_same_version_are_pooled(store):
 def test_a_config_scores_its_mean_under_its_best_settings(store, direction, score, settings):
     runs = [("a", 0.1), ("a", 0.9), ("b", 0.6)]
     changes = ({"settings": {"s": s}, "validation": v, "direction": Direction(direction)} for s, v in runs)
-    knowledge = KnowledgeGraph(store)
+    knowledge = Knowledge(store)
     knowledge.record(DATASET, results(*changes))
     (source,) = knowledge.sources(Toy, {})
     assert (source.scores.tolist(), source.settings) == ([score], {"s": settings})
 
 
 def test_metrics_and_label_budgets_are_separate_sources(store):
-    knowledge = KnowledgeGraph(store)
+    knowledge = Knowledge(store)
     changes = {"validation": 1}, {"validation": 2, "metric": "other"}, {"validation": 3, "label_budget": 9}
     knowledge.record(DATASET, results(*changes))
     assert sorted(found[1] for found in scores(knowledge)) == [1, 2, 3]
 
 
 def test_the_knowledge_can_be_seen_as_it_was(store):
-    knowledge, (first, second) = KnowledgeGraph(store), results({"validation": 0.2}, {"validation": 0.4})
+    knowledge, (first, second) = Knowledge(store), results({"validation": 0.2}, {"validation": 0.4})
     knowledge.record(DATASET, [first])
     mark = knowledge.latest()
     knowledge.record(DATASET, [second])
@@ -121,7 +122,7 @@ def test_the_knowledge_can_be_seen_as_it_was(store):
 
 def test_a_snapshot_follows_the_store(store, home, monkeypatch):
     monkeypatch.setattr("headstart.knowledge.graph.FEWEST_RESULTS", 1)
-    knowledge, (first, second) = KnowledgeGraph(store), results({"validation": 0.2}, {"validation": 0.4})
+    knowledge, (first, second) = Knowledge(store), results({"validation": 0.2}, {"validation": 0.4})
     knowledge.record(DATASET, [first])
     assert scores(knowledge) == scores(knowledge) == [{1: 0.2}]
     knowledge.record(DATASET, [second])
@@ -132,12 +133,10 @@ def test_a_snapshot_follows_the_store(store, home, monkeypatch):
 
 
 def test_excluding_a_dataset_excludes_its_family():
-    names = {
-        s.dataset.name for s in KnowledgeGraph().sources(CellSpace(), {}, exclude=["Photo", "coauthor_cs"])
-    }
+    names = {s.dataset.name for s in Knowledge().sources(CellSpace(), {}, exclude=["Photo", "coauthor_cs"])}
     assert names == {"cora", "citeseer", "pubmed", "ogbn_arxiv", "ogbn_proteins"}
     with pytest.raises(InputError, match="Did you mean citeseer"):
-        KnowledgeGraph().families(["citseer"])
+        Knowledge().families(["citseer"])
 
 
 def test_a_known_graph_is_recognised_in_any_order(shared):
@@ -150,7 +149,7 @@ def test_a_known_graph_is_recognised_in_any_order(shared):
 
 def test_evidence_is_the_validation_score_and_rank_on_each_dataset():
     sources, (first,) = (
-        KnowledgeGraph().sources(CellSpace(), {}),
+        Knowledge().sources(CellSpace(), {}),
         recommend(top=1, space="nas-bench-graph").designs,
     )
     row = next(row for row in range(len(sources.keys)) if sources.config(row) == first.design.config)
@@ -171,11 +170,11 @@ def test_evidence_is_the_validation_score_and_rank_on_each_dataset():
 )
 def test_a_store_that_is_not_ours_to_read_is_refused_and_left_alone(tmp_path, damage, message):
     path = tmp_path / "store.sqlite"
-    KnowledgeGraph(path).record(DATASET, [])
+    Knowledge(path).record(DATASET, [])
     damage(path)
     before = path.read_bytes()
     with pytest.raises(InputError, match=message):
-        KnowledgeGraph(path).record(DATASET, results({}))
+        Knowledge(path).record(DATASET, results({}))
     assert path.read_bytes() == before
 
 
@@ -191,7 +190,7 @@ for n in range(10):
 """
     writers = [subprocess.Popen([sys.executable, "-c", script, name, store]) for name in "abcdefgh"]
     assert [writer.wait() for writer in writers] == [0] * 8
-    ((_, table),) = KnowledgeGraph(store).tables(["s"])
+    ((_, table),) = Knowledge(store).tables(["s"])
     assert len(table) == 80
 
 
@@ -199,7 +198,7 @@ for n in range(10):
     "url", ["me:s3cret@db/x", "db/x?user=me@corp&password=s3cret", "me:s3?cret@db/x?a=b"]
 )
 def test_an_address_is_shown_without_its_password(url):
-    assert "s3" not in f"{KnowledgeGraph(f'postgresql://{url}').address}"
+    assert "s3" not in f"{Knowledge(f'postgresql://{url}').address}"
 
 
 @pytest.mark.slow
@@ -207,10 +206,10 @@ def test_a_password_reaches_no_message_and_no_run_folder(postgres, communities, 
     url = postgres()
     for wrong in url.replace("s3cret", "s3cret-not"), url + "_absent", url.replace("-word", "@word"):
         with pytest.raises(InputError) as error:
-            KnowledgeGraph(wrong).datasets()
+            Knowledge(wrong).datasets()
         assert "s3cret" not in str(error.value)
         assert "word@" not in str(error.value)
     edges, nodes, _ = communities()
     NodeClassifier(trials=1, store=url).fit(read_graph(edges, nodes=nodes, label="topic"), out=tmp_path)
-    assert KnowledgeGraph(url).latest() == 1
+    assert Knowledge(url).latest() == 1
     assert not [file for file in tmp_path.rglob("*.*") if b"s3cret" in file.read_bytes()]

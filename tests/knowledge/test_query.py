@@ -16,7 +16,7 @@ def knowledge(runs, own_home, monkeypatch):
     """The user's results without the packs. Its graph is built once."""
     monkeypatch.setenv("HEADSTART_HOME", str(own_home))
     knowledge = KnowledgeGraph()
-    knowledge.packs = ()
+    knowledge._knowledge.packs = ()
     about = {
         "task": ["heart", "liver", "wine"],
         "Rows (n)": [3, 5, 90],
@@ -72,7 +72,7 @@ def test_a_query_has_limits_on_rows_and_time(knowledge):
 
 def test_the_graph_follows_the_store_and_forgets_with_it(runs, home):
     knowledge, count = KnowledgeGraph(), "MATCH (d:Data) RETURN count(*)"
-    knowledge.packs = ()
+    knowledge._knowledge.packs = ()
     for rows, datasets in (6, 1), (18, 3):
         knowledge.import_results(runs[0][:rows], **runs[1])
         assert knowledge.query(count).iloc[0, 0] == datasets

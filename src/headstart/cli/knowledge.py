@@ -109,6 +109,7 @@ def forget(
     ] = None,
     run: Annotated[str | None, Option(metavar="FOLDER|ID", help="A run's folder, or its id.")] = None,
     space: Annotated[str | None, Option(metavar="NAME", help="A space.")] = None,
+    every: Annotated[bool, Option("--all", help="All the datasets that share the name.")] = False,
     dry_run: DryRun = False,
     store: Store = None,
     as_json: Json = False,
@@ -116,7 +117,7 @@ def forget(
     """Delete from your store the results that meet all the given conditions."""
     from headstart.cli import show_knowledge
 
-    change = headstart.KnowledgeGraph(store).forget(dataset, run=run, space=space, dry_run=dry_run)
+    change = headstart.KnowledgeGraph(store).forget(dataset, run=run, space=space, all=every, dry_run=dry_run)
     print_json(asdict(change)) if as_json else show_knowledge.change(
         change, "Would forget" if dry_run else "Forgot"
     )

@@ -3,14 +3,15 @@
 import difflib
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 import pyarrow as pa
 
 from headstart.errors import InputError
-from headstart.knowledge import pack
+from headstart.knowledge import namesakes, pack
 from headstart.knowledge.address import Address, cache_folder
 from headstart.knowledge.columns import Column
 from headstart.knowledge.records import Dataset, Profile, Result, Status
@@ -24,20 +25,24 @@ if TYPE_CHECKING:
 _PATIENCE = 60.0
 
 
-class Knowledge:
-    """Facts of the form (dataset, config, performance).
+@runtime_checkable
+class HasStore(Protocol):
+    """What stands for its store, as a `KnowledgeGraph` does."""
 
-    Args:
-        store: A SQLite file, created at the first write, a `postgresql://` URL, or "none" for the packs
-            alone. By default it is in `HEADSTART_HOME`, or else in the platform's data folder.
+    @property
+    def address(self) -> Address | None: ...
+
+
+class Knowledge:
+    """The storage layer, which is not public. Users have `KnowledgeGraph`, which says what `store` may be.
 
     Attributes:
         patience: Seconds to wait while another process has locked the store.
     """
 
-    def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, store: HasStore | str | os.PathLike[str] | None = None) -> None:
         self.packs = pack.shipped()
-        self.address = Address.of(store)
+        self.address = store.address if isinstance(store, HasStore) else Address.of(store)
         self.patience = _PATIENCE
         self._opened: Store | None = None
 
@@ -77,7 +82,9 @@ class Knowledge:
         """
         families = set()
         for name in [names] if isinstance(names, str) else names:
-            found = {known.family for known in self.datasets() if name.casefold() in known.names}
+            datasets = self.datasets()
+            found = {known.family for known in datasets if name.casefold() in known.names}
+            found |= {known.family for known in namesakes.named(datasets, name)}
             shipped = {spelling for known in self._shipped_datasets() for spelling in known.names}
             if not found and (close := difflib.get_close_matches(name.casefold(), shipped, 1, 0.7)):
                 raise InputError(
@@ -93,10 +100,10 @@ class Knowledge:
         It joins the family of a shipped namesake, and takes its profile if that is of the same space.
         """
         name, folded = name.strip(), name.strip().casefold()
-        namesakes = [
+        shipped = [
             (p.space == space, known) for p in self.packs for known in p.datasets if folded in known.names
         ]
-        same, namesake = max(namesakes, key=lambda pair: pair[0], default=(False, None))
+        same, namesake = max(shipped, key=lambda pair: pair[0], default=(False, None))
         return Dataset(
             name=name,
             fingerprint=f"named/{folded}",
@@ -131,7 +138,7 @@ class Knowledge:
             tables[HISTORY] = self._history(space, columns, as_of)
         excluded = self.families(exclude)
         datasets = {known.fingerprint: known for known in self.datasets() if known.family not in excluded}
-        return gather(tables, scores, datasets, profile)
+        return _named_apart(gather(tables, scores, datasets, profile))
 
     def tables(self, spaces: Collection[str] = (), *, packs: bool = True) -> Iterator[tuple[str, pa.Table]]:
         """Every result of these spaces, or of all: a table for each origin and space, with that origin."""
@@ -202,6 +209,19 @@ class Knowledge:
         self._opened = self._opened or Store(self.address, self.patience)
         self._opened.patience = self.patience
         return self._opened
+
+
+def _named_apart(sources: Sources) -> Sources:
+    """Different datasets of the user's that share a name get their ids."""
+    own = (source.dataset for source in sources if source.origin == HISTORY)
+    names = namesakes.distinct_names(own, of_versions=False)
+    items = []
+    for source in sources:
+        name = names.get(source.dataset.fingerprint, source.dataset.name)
+        if source.origin == HISTORY and name != source.dataset.name:
+            source = replace(source, dataset=replace(source.dataset, name=name))
+        items.append(source)
+    return replace(sources, items=tuple(items))
 
 
 def _digest(*parts: object) -> str:

@@ -13,6 +13,7 @@ from scipy import stats
 from headstart.errors import InputError
 from headstart.knowledge.domains import is_number
 from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.namesakes import distinct_names
 from headstart.knowledge.sources import HISTORY, Source
 from headstart.report.pages import render
 from headstart.runs.earlier import check_replaceable, is_page
@@ -50,9 +51,13 @@ def _targets(known: Subject, knowledge: Knowledge) -> list[Source]:
     by_size = sorted(known.sources, key=lambda source: len(source.rows))
     found = {source.dataset.fingerprint: source for source in by_size}
     tasks = {source.dataset.attributes.get("task") for source in by_size} - {None}
-    for dataset in knowledge.own_datasets():
+    own = {dataset.fingerprint: dataset for dataset in knowledge.own_datasets()}
+    for dataset in own.values():
         if dataset.attributes.get("task") in tasks:
             found.setdefault(dataset.fingerprint, replace(unmeasured({}), dataset=dataset, origin=HISTORY))
+    shown = (own[fingerprint] for fingerprint in found if fingerprint in own)
+    for fingerprint, name in distinct_names(shown).items():
+        found[fingerprint] = replace(found[fingerprint], dataset=replace(own[fingerprint], name=name))
     return sorted(found.values(), key=lambda source: source.dataset.name)
 
 

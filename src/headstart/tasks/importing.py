@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from headstart.errors import InputError
 from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.exchange import is_export, read_export
 from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.namesakes import distinct_names
 from headstart.knowledge.pack import Batch, table_of
 from headstart.knowledge.records import Config, Dataset, Direction, key
 from headstart.knowledge.results_table import Layout, identities, read_results, template_of
@@ -41,11 +41,10 @@ class Change:
 
     @classmethod
     def of(cls, counts: Mapping[str, int], datasets: Iterable[Dataset], dry_run: bool) -> Self:
-        """From counts by fingerprint."""
-        names, by_name = {known.fingerprint: known.name for known in datasets}, Counter[str]()
-        for fingerprint, count in counts.items():
-            by_name[names[fingerprint]] += count
-        return cls(by_name.total(), dict(by_name), dry_run=dry_run)
+        """From counts by fingerprint. Datasets that share a name are listed apart."""
+        names = distinct_names(datasets)
+        by_name = {names[fingerprint]: count for fingerprint, count in counts.items()}
+        return cls(sum(counts.values()), by_name, dry_run=dry_run)
 
 
 def read_batch(source: Any, knowledge: Knowledge, **options: Any) -> Batch:

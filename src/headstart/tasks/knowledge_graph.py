@@ -10,16 +10,19 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.knowledge import namesakes
+from headstart.knowledge.address import Address
 from headstart.knowledge.domains import plain
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.profiles_table import with_profiles
-from headstart.knowledge.records import Config, key
+from headstart.knowledge.records import Config, Dataset, key
 from headstart.knowledge.sources import HISTORY, Source
 from headstart.runs.earlier import check_replaceable
-from headstart.runs.folder import ESCAPED, read_summary
+from headstart.runs.folder import ESCAPED
 from headstart.tables.names import counted, listed
 from headstart.tasks import entries
 from headstart.tasks.catalogue import BUILT_IN, Subject, subject
+from headstart.tasks.forgetting import forget
 from headstart.tasks.images.reading import holds_images
 from headstart.tasks.importing import Change, add_batch, one_result, read_batch
 from headstart.tasks.retrieval import design_of
@@ -43,8 +46,43 @@ class Scored:
     value: float
 
 
-class KnowledgeGraph(Knowledge):
-    __doc__ = Knowledge.__doc__
+class KnowledgeGraph:
+    """Facts of the form (dataset, config, performance): the shipped packs, and the user's own results.
+
+    Args:
+        store: A SQLite file, created at the first write, a `postgresql://` URL, or "none" for the packs
+            alone. By default it is in `HEADSTART_HOME`, or else in the platform's data folder.
+    """
+
+    def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
+        self._knowledge = Knowledge(store)
+
+    @property
+    def address(self) -> Address | None:
+        """Where the store is, if there is one. Its text never has the password."""
+        return self._knowledge.address
+
+    def datasets(self) -> list[Dataset]:
+        """The packs' datasets, then the user's."""
+        return self._knowledge.datasets()
+
+    def own_datasets(self) -> list[Dataset]:
+        """The user's datasets."""
+        return self._knowledge.own_datasets()
+
+    def spaces(self) -> list[str]:
+        """The names of the packs' spaces, then of the user's."""
+        return self._knowledge.spaces()
+
+    def latest(self) -> int:
+        """A mark of the store as it is now, for a later fit's `as_of`."""
+        return self._knowledge.latest()
+
+    def sources(self, *arguments: Any, **options: Any) -> Any:
+        return self._knowledge.sources(*arguments, **options)
+
+    def tables(self, *arguments: Any, **options: Any) -> Any:
+        return self._knowledge.tables(*arguments, **options)
 
     def similar_datasets(
         self,
@@ -71,13 +109,13 @@ class KnowledgeGraph(Knowledge):
             target = replace(
                 target, dataset=replace(target.dataset, description=description or target.dataset.description)
             )
-            left_out = self.families(exclude)
+            left_out = self._knowledge.families(exclude)
             others = known.sources.where(
                 lambda s: s.dataset != target.dataset and s.dataset.family not in left_out
             )
         else:
             profile, space = entries.profile_and_space(dataset, space, reading)
-            known, target = subject(self, space, exclude), unmeasured(profile, description)
+            known, target = subject(self._knowledge, space, exclude), unmeasured(profile, description)
             others = known.sources
         alike = measured(known.measure(measure), target, others.items) if others else np.empty(0)
         return [Neighbour.of(*pair) for pair in nearest(others, alike)[:top]]
@@ -97,7 +135,10 @@ class KnowledgeGraph(Knowledge):
     ) -> list[Scored]:
         """Known configs like this one: by W, the share of choices in common, or by scores across datasets."""
         _check_top(top)
-        known, config = subject(self, space), {name: plain(value) for name, value in config.items()}
+        known, config = (
+            subject(self._knowledge, space),
+            {name: plain(value) for name, value in config.items()},
+        )
         name = key(config := BUILT_IN[space].canonical(config) if space in BUILT_IN else config)
         row = known.sources.keys.index(name) if name in known.sources.keys else None
         if by == "design":
@@ -124,7 +165,7 @@ class KnowledgeGraph(Knowledge):
         scores: Literal["validation", "test"] = "validation",
     ) -> list[Verdict]:
         """How well a similarity measure foretells transfer, for each dataset with its family left out."""
-        known = subject(self, space, scores=scores)
+        known = subject(self._knowledge, space, scores=scores)
         return score_measure(known.measure(measure), known.sources, tau=tau)
 
     def query(
@@ -140,7 +181,7 @@ class KnowledgeGraph(Knowledge):
 
         from headstart.knowledge.cypher import query
 
-        answer = query(self, cypher, parameters, limit, time)
+        answer = query(self._knowledge, cypher, parameters, limit, time)
         if answer.truncated:
             warnings.warn(f"These are the first {limit:,} rows. Raise limit for more.", stacklevel=2)
         return pd.DataFrame(answer.rows, columns=answer.columns)
@@ -151,7 +192,7 @@ class KnowledgeGraph(Knowledge):
 
         from headstart.knowledge.cypher import schema
 
-        answer = schema(self)
+        answer = schema(self._knowledge)
         return pd.DataFrame(answer.rows, columns=answer.columns)
 
     def import_results(
@@ -185,10 +226,10 @@ class KnowledgeGraph(Knowledge):
         """
         columns = {"dataset": dataset, "metric": metric, "config": config, "test": test, "cost": cost}
         batch = read_batch(
-            source, self, space=space, name=name, direction=direction, studies=studies, **columns
+            source, self._knowledge, space=space, name=name, direction=direction, studies=studies, **columns
         )
         return add_batch(
-            self, batch if profiles is None else with_profiles(batch, profiles, dataset), dry_run
+            self._knowledge, batch if profiles is None else with_profiles(batch, profiles, dataset), dry_run
         )
 
     def add_result(
@@ -196,7 +237,9 @@ class KnowledgeGraph(Knowledge):
     ) -> Change:
         """Add one validation score that was measured elsewhere."""
         return add_batch(
-            self, one_result(self, space, dataset, config, metric, direction, score), dry_run=False
+            self._knowledge,
+            one_result(self._knowledge, space, dataset, config, metric, direction, score),
+            dry_run=False,
         )
 
     def export(
@@ -219,11 +262,11 @@ class KnowledgeGraph(Knowledge):
             )
         if format == "parquet":
             check_replaceable(path, exchange.is_export, "an earlier export as Parquet")
-            return {"results": exchange.write_export(self, path, spaces)}
+            return {"results": exchange.write_export(self._knowledge, path, spaces)}
         if format == "rdf":
             check_replaceable(path, graph_files.is_turtle, "an earlier export as RDF")
-            return dict(graph_files.write_turtle(schema.view(self, spaces), path))
-        counts, changed = graph_files.write_neo4j(schema.view(self, spaces), path)
+            return dict(graph_files.write_turtle(schema.view(self._knowledge, spaces), path))
+        counts, changed = graph_files.write_neo4j(schema.view(self._knowledge, spaces), path)
         if changed:
             warnings.warn(ESCAPED.format(remedy="the other formats have them"), stacklevel=2)
         return dict(counts)
@@ -232,7 +275,7 @@ class KnowledgeGraph(Knowledge):
         """Write the knowledge as an interactive page, and count the datasets of each space on it."""
         from headstart.tasks.atlas import write_atlas
 
-        return write_atlas(self, Path(out), [space] if isinstance(space, str) else space)
+        return write_atlas(self._knowledge, Path(out), [space] if isinstance(space, str) else space)
 
     def forget(
         self,
@@ -240,50 +283,56 @@ class KnowledgeGraph(Knowledge):
         *,
         run: str | os.PathLike[str] | None = None,
         space: str | None = None,
+        all: bool = False,
         dry_run: bool = False,
     ) -> Change:
-        """Delete the user's results that meet all the given conditions. `run` is a run's id or its folder."""
-        if not (dataset or run or space):
-            raise InputError("Name a dataset, a --run or a --space to forget.")
-        own = self.own_datasets()
-        names = {known.fingerprint: known.name for known in own}
-        wanted = (dataset or "").strip().casefold()
-        chosen = [one for one, name in names.items() if wanted in (one, name.casefold())] if dataset else None
-        if run and Path(run).is_dir() and not (run := read_summary(Path(run))["knowledge"].get("run")):
-            raise InputError("That folder does not name its run. Forget its dataset instead.")
-        if not (removed := self.remove(chosen, space, os.fspath(run) if run else None, keep=not dry_run)):
-            held = listed(sorted(set(names.values()))) or "nothing"
-            raise InputError(
-                f"Your store has no such results. It holds {held}. For the packs, use --exclude."
-            )
-        return Change.of(removed, own, dry_run)
+        """Delete the user's results that meet all the given conditions.
+
+        Args:
+            dataset: A name, which stands for every version of its dataset. If different datasets share it,
+                it is refused, and the error lists a name for each, such as `sales@1a2b3c`.
+            run: A run's id or its folder.
+            all: Forget all the datasets that share the name.
+        """
+        return forget(self._knowledge, dataset, run, space, every_namesake=all, dry_run=dry_run)
 
     def _locate(self, name: str, space: str | None) -> tuple[Subject, list[Source]]:
         """A space in which a dataset of this name has results, and those, the user's own first."""
+        wanted = name.strip().casefold()
+        own = {known.fingerprint: known for known in namesakes.named(self.own_datasets(), name)}
 
         def named(source: Source) -> bool:
             aliases = source.dataset.attributes.get("aliases", ())
             spellings = source.dataset.name, *(aliases if len(aliases) == 1 else ())
-            return name.strip().casefold() in map(str.casefold, spellings)
+            return source.dataset.fingerprint in own or wanted in map(str.casefold, spellings)
 
         # A dataset of the user's own goes before a shipped namesake.
-        is_own = any(name.strip().casefold() == known.name.casefold() for known in self.own_datasets())
-        every = [entries.DEFAULT_SPACE, *self.spaces()] if not is_own else self.own_spaces()
-        if any(name.strip().casefold() in known.names for known in self.datasets()):
+        every = self._knowledge.own_spaces() if own else [entries.DEFAULT_SPACE, *self.spaces()]
+        if own or any(wanted in known.names for known in self.datasets()):
             for each in [space] if space else dict.fromkeys(every):
                 try:
-                    known = subject(self, each)
+                    known = subject(self._knowledge, each)
                 except InputError:
                     if space:
                         raise
                     continue
                 found = sorted(known.sources.where(named), key=lambda s: (s.origin != HISTORY, -len(s.rows)))
-                if found and (space or not is_own or found[0].origin == HISTORY):
+                if found and (space or not own or found[0].origin == HISTORY):
+                    _warn_if_shared(name, found)
                     return known, found
         where = f" in {space}" if space else ""
         known_names = counted(len({known.name for known in self.datasets()}), "name")
         raise InputError(
             f"No file, and no dataset with results{where}, is called {name!r}. datasets() has {known_names}."
+        )
+
+
+def _warn_if_shared(name: str, sources: Sequence[Source]) -> None:
+    names = {source.dataset.family: source.dataset.name for source in sources if source.origin == HISTORY}
+    if len(names) > 1:
+        choices = listed(sorted(names.values()))
+        warnings.warn(
+            f"Different datasets are called {name!r}. To mean one, name it: {choices}.", stacklevel=4
         )
 
 
