@@ -20,7 +20,7 @@ from optuna.trial import FrozenTrial, TrialState
 from headstart.errors import InputError
 from headstart.knowledge.distributions import domain_of
 from headstart.knowledge.domains import Choice, Domain, Range, is_number, plain
-from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.graph import HasStore, Knowledge
 from headstart.knowledge.inference import ENOUGH_CONFIGS, infer_space
 from headstart.knowledge.records import Config, Profile, Status
 from headstart.knowledge.sources import Sources
@@ -69,7 +69,7 @@ class TransferSampler(BaseSampler):
 
     def __init__(
         self,
-        knowledge: Knowledge | str | os.PathLike[str] | None = None,
+        knowledge: HasStore | str | os.PathLike[str] | None = None,
         *,
         space: str,
         dataset: str | int,
@@ -79,7 +79,7 @@ class TransferSampler(BaseSampler):
         strategy: str = "pooled",
         seed: int | None = None,
     ) -> None:
-        knowledge = knowledge if isinstance(knowledge, Knowledge) else Knowledge(knowledge)
+        knowledge = Knowledge(knowledge)
         self._space, dataset = Space(space.strip()), str(dataset)
         if strategy not in ("pooled", "cross-rf"):
             raise InputError(f"The strategy {strategy!r} is not known. Choose pooled or cross-rf.")
