@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 import pytest
 from alembic.script import ScriptDirectory
 
-from headstart import InputError, NodeClassifier, read_graph, recommend
+from headstart import InputError, KnowledgeGraph, NodeClassifier, read_graph, recommend
 from headstart.knowledge import pack
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Result, Status
@@ -128,7 +128,7 @@ def test_a_snapshot_follows_the_store(store, home, monkeypatch):
     knowledge.record(DATASET, [second])
     assert (scores(knowledge), scores(knowledge, as_of=1)) == ([{1: pytest.approx(0.3)}], [{1: 0.2}])
     assert len(list(home.glob("cache/*"))) == 1
-    knowledge.forget(space="toy")
+    KnowledgeGraph(store).forget(space="toy")
     assert (scores(knowledge), list(home.glob("cache/*"))) == ([], [])
 
 
