@@ -1,6 +1,7 @@
 """Where a store is: a SQLite file, or a PostgreSQL database."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -10,10 +11,12 @@ import platformdirs
 from headstart.errors import InputError
 from headstart.extras import require
 
+POSTGRES_SCHEMES = "postgresql", "postgres"
+
 
 @dataclass(frozen=True)
 class Address:
-    """A `path` or a `url`. Its text never has the password."""
+    """A `path` or a `url`. Neither its text nor its pickle has the password."""
 
     path: Path | None = None
     url: str | None = field(default=None, repr=False)
@@ -26,7 +29,7 @@ class Address:
         scheme, is_url, rest = str(store).partition("://")
         if not is_url and "password=" not in scheme:
             return None if scheme.casefold() == "none" else cls(Path(store).expanduser())
-        if scheme.casefold().partition("+")[0] not in ("postgresql", "postgres"):
+        if scheme.casefold().partition("+")[0] not in POSTGRES_SCHEMES:
             raise InputError("--store takes the path of a SQLite file, a postgresql:// URL, or none.")
         if rest.count("@") > 1:
             raise InputError("The store's URL has a second @. Within a password, write it as %40.")
@@ -35,6 +38,21 @@ class Address:
 
     def __str__(self) -> str:
         return without_secrets(self.url.replace("+psycopg", "", 1)) if self.url else str(self.path)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Pickles are kept and handed on, as a sampler's is to resume a study."""
+        return vars(self) | {"url": self.url and without_password(self.url)}
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def without_password(url: str) -> str:
+    """A database's URL that still connects, where the password is in `PGPASSWORD` or `~/.pgpass`."""
+    url = re.sub(r"^([^:]*://[^:/@]*):[^@]*@", r"\1@", url)
+    place, _, query = url.partition("?")
+    kept = [option for option in query.split("&") if option and "password" not in option.partition("=")[0]]
+    return f"{place}?{'&'.join(kept)}" if kept else place
 
 
 def without_secrets(url: str) -> str:

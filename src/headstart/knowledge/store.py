@@ -22,7 +22,16 @@ _ROWS_AT_ONCE = 5000
 # An import that fits in this cache keeps readers out only while it commits.
 _CACHE_KIB = 500_000
 _WRITERS_LOCK = int.from_bytes(b"headstar")
-_CONNECT_SECONDS = 5
+_POSTGRES_OPTIONS = {
+    # A database in SQL_ASCII would otherwise answer in bytes.
+    "client_encoding": "utf8",
+    # A server that cannot be reached is given up after 5 s, and one that drops off the network after 30 s.
+    "connect_timeout": 5,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 
 
 class Store:
@@ -40,8 +49,9 @@ class Store:
             raise InputError(
                 "The store's URL must be like postgresql://user:password@host:port/name."
             ) from None
-        options = {"connect_timeout": _CONNECT_SECONDS} if address.url else {"isolation_level": None}
-        self._engine = sql.create_engine(url, connect_args=options, poolclass=sql.NullPool)
+        options = _POSTGRES_OPTIONS if address.url else {"isolation_level": None}
+        with self._failing_as_store():
+            self._engine = sql.create_engine(url, connect_args=options, poolclass=sql.NullPool)
         with self._transaction() as connection:
             found = self._format(connection)
         if found < FORMAT:
@@ -196,7 +206,7 @@ class Store:
             opening = [f"PRAGMA busy_timeout = {milliseconds}", "PRAGMA secure_delete = ON"]
             # A writer that began as a reader would fail at once instead of waiting its turn.
             opening += [f"PRAGMA cache_size = -{_CACHE_KIB}", "BEGIN IMMEDIATE"] if write else ["BEGIN"]
-        try:
+        with self._failing_as_store():
             if self._address.path:
                 self._address.path.parent.mkdir(parents=True, exist_ok=True)
             with self._engine.connect() as connection:
@@ -204,7 +214,15 @@ class Store:
                     connection.exec_driver_sql(statement)
                 yield connection
                 connection.commit()
-        except (sql.exc.SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error, OSError) as error:
+
+    @contextmanager
+    def _failing_as_store(self) -> Iterator[None]:
+        """Drivers raise more than their own errors, for instance on text that they cannot encode."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
             raise StoreError(
                 f"The store {self._address} cannot be used: {cause}. Name another store, or none."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from typing import TypeVar
 
-from headstart.errors import StoreError
+from headstart.errors import InputError, StoreError
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result
 
@@ -33,15 +33,17 @@ class Memory:
         if self._unwritten:
             also = ", nor were earlier ones used" if self._unread else ""
             return [f"This run was not remembered{also}. {self._unwritten}"]
-        return [f"Your earlier runs were not used. {self._unread}"] * bool(self._unread)
+        return [f"Your earlier runs were not used. {self._unread}"] if self._unread else []
 
     def recall(self, read: Callable[[Knowledge], T], seconds: float) -> T:
         """What `read` finds in the knowledge, or in the packs if the store fails or is locked so long."""
         self._knowledge.patience = min(max(seconds, _MOMENT), _LONGEST)
         try:
             return read(self._knowledge)
-        except StoreError as error:
-            self._unread = str(error)
+        except Exception as error:
+            if isinstance(error, InputError) and not isinstance(error, StoreError):
+                raise
+            self._unread = self._cause(error)
             return read(Knowledge("none"))
 
     def record(self, dataset: Dataset, results: Iterable[Result], seconds: float = _MOMENT) -> None:
@@ -59,5 +61,12 @@ class Memory:
         try:
             self._knowledge.record(self._dataset, self._waiting)
             self._waiting, self._unwritten = [], ""
-        except StoreError as error:
-            self._unwritten, self._resting_until = str(error), time.monotonic() + _REST
+        except Exception as error:
+            self._unwritten = self._cause(error)
+            self._resting_until = time.monotonic() + _REST
+
+    def _cause(self, error: Exception) -> str:
+        """Damaged rows can make whatever reads them raise anything."""
+        if isinstance(error, InputError):
+            return str(error)
+        return f"The store {self._knowledge.address} cannot be used: {type(error).__name__}: {error}."

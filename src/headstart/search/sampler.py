@@ -25,7 +25,7 @@ from headstart.knowledge.inference import ENOUGH_CONFIGS, infer_space
 from headstart.knowledge.records import Config, Profile, Status
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
-from headstart.knowledge.studies import result_of, template_of, whole
+from headstart.knowledge.studies import result_of, run_name, template_of, whole
 from headstart.search.memory import Memory
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.similarity import statistics_of
@@ -45,6 +45,7 @@ _LOCK = threading.RLock()
 class _Seen:
     """What is worked out once for a study, or again when it shows more of its space."""
 
+    run: str
     sources: Sources
     strategy: Strategy
     space: Space | None = None
@@ -142,13 +143,10 @@ class TransferSampler(BaseSampler):
         self._tpe.after_trial(study, trial, state, values)
         if trial.params and len(study.directions) == 1:
             with _LOCK:
-                self._seen(
-                    whole(study)
-                )  # A study is never its own source, even if its first trials were enqueued.
-                began, template = (
-                    trial.datetime_start,
-                    template_of(study, self._space, self._dataset, self._metric),
-                )
+                # Seen before it is recorded, a study is not its own source, even if its trials were enqueued.
+                seen = self._seen(whole(study))
+                template = template_of(study, self._space, self._dataset, self._metric, seen.run)
+                began = trial.datetime_start
                 cost = (datetime.now(began.tzinfo) - began).total_seconds() if began else None
                 result = replace(result_of(trial, state, values[0] if values else None, template), cost=cost)
                 self._memory.record(self._dataset, [result], _STORE_SECONDS)
@@ -191,16 +189,19 @@ class TransferSampler(BaseSampler):
     def _seen(self, study: Study) -> _Seen:
         """The knowledge as it was when the study began, also after it is resumed."""
         trials = study.get_trials(deepcopy=False)
-        if (
-            identity := (study.study_name, trials[0].datetime_start if trials else None)
-        ) not in self._studies:
+        identity = study.study_name, trials[0].datetime_start if trials else None
+        if identity not in self._studies:
             if self._seed is not None and len(trials) > 1:
                 # With the same seed, a resumed study would draw its first trials again.
                 self._rng = np.random.default_rng([self._seed, len(trials)])
                 self._tpe = TPESampler(seed=int(self._rng.integers(2**31)))
-            sources = self._memory.recall(partial(self._sources, study), _STORE_SECONDS)
-            self._studies[identity] = _Seen(sources, self._strategy_for(sources))
+            run, sources = self._memory.recall(partial(self._recall, study), _STORE_SECONDS)
+            self._studies[identity] = _Seen(run, sources, self._strategy_for(sources))
         return self._studies[identity]
+
+    def _recall(self, study: Study, knowledge: Knowledge) -> tuple[str, Sources]:
+        run = run_name(study, self._space, knowledge.runs(self._space.name))
+        return run, self._sources(study, knowledge)
 
     def _sources(self, study: Study, knowledge: Knowledge) -> Sources:
         if (mark := study._storage.get_study_system_attrs(study._study_id).get(_MARK)) is None:
