@@ -15,12 +15,13 @@ from anyio import from_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field
 
 import headstart
 from headstart.errors import InputError
 from headstart.knowledge import cypher as queries
+from headstart.knowledge.address import Address
 from headstart.knowledge.domains import Value
 from headstart.knowledge.graph import Knowledge
 from headstart.report.runs import trait_text
@@ -31,12 +32,16 @@ from headstart.transfer.relevance import Neighbour
 
 _MOST_ITEMS, _MOST_TEXT, _MOST_ANSWER = 20, 500, 50_000
 _REPORT_SECONDS = 0.5
+# Many clients give up on a call after 60 s.
+_DEFAULT_SECONDS = 45
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 T = TypeVar("T")
 Top = Annotated[int, Field(ge=1, le=_MOST_ITEMS)]
-Seconds = Annotated[float, Field(gt=0, le=3600)]
+Seconds = Annotated[
+    float, Field(gt=0, le=3600, description="In seconds. Keep it below the time that your client waits.")
+]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Data = Annotated[str, Field(description="A graph, a table or a folder of images, under the root folder.")]
 Configuration = Annotated[dict[Name, Value], Field(min_length=1, max_length=100)]
@@ -114,6 +119,7 @@ class Tools:
     def __init__(self, root: Path, store: str | None) -> None:
         self._root, self._store = root.resolve(), store
         self._noting = threading.Lock()
+        self._folders: dict[Path, threading.Lock] = {}
 
     def profile(self, data: Data, reading: Reading | None = None, space: str | None = None) -> Profiled:
         """The numbers by which a graph, a table or a set of images is compared with others."""
@@ -200,17 +206,18 @@ class Tools:
         graph: Data,
         out: str,
         reading: Reading | None = None,
-        time: Seconds = 60,
+        time: Seconds = _DEFAULT_SECONDS,
         trials: int | None = None,
         metric: str | None = None,
         design: dict[str, Any] | None = None,
     ) -> Fitted:
         """Train and score a node classifier, and write predictions.csv and report.html into the folder `out`.
 
-        It searches for `time` seconds, or trains the `design` that `recommend` gave.
+        It searches for `time` seconds, or trains the `design` that `recommend` gave. If it is cancelled, the
+        same call goes on from the finished trials.
         """
-        with _readable():
-            started, folder = clock.time(), self._path(out)
+        started = clock.time()
+        with _readable(), self._turn_at(out) as folder:
             model = headstart.NodeClassifier(
                 time=time, trials=trials, metric=metric, config=design, store=self._store
             )
@@ -235,13 +242,14 @@ class Tools:
         k: int | None = None,
         id: str | None = None,
         ignore: list[str] | None = None,
-        time: Seconds = 60,
+        time: Seconds = _DEFAULT_SECONDS,
     ) -> Clustered:
         """Cluster the rows of a table, and write clusters.csv and report.html into the folder `out`."""
-        with _readable():
-            folder = self._path(out)
+        started = clock.time()
+        with _readable(), self._turn_at(out) as folder:
             model = headstart.AutoClusterer(k=k, id=id, ignore=ignore or (), time=time, store=self._store)
-            summary = model.fit(self._path(table), out=folder, progress=_reporter(context)).summary_
+            model.fit(self._path(table), out=folder, progress=_reporter(context), started=started)
+        summary = model.summary_
         largest = [
             Cluster(
                 each["rows"], _bounded(["{}: {} (others {})".format(*trait_text(t)) for t in each["traits"]])
@@ -292,6 +300,18 @@ class Tools:
         return path
 
     @contextmanager
+    def _turn_at(self, out: str) -> Iterator[Path]:
+        """The folder, once no other call has it. One that was cancelled may take a moment to let go."""
+        folder = self._path(out)
+        lock = self._folders.setdefault(folder, threading.Lock())
+        while not lock.acquire(timeout=_REPORT_SECONDS):
+            from_thread.check_cancelled()
+        try:
+            yield folder
+        finally:
+            lock.release()
+
+    @contextmanager
     def _noted(self) -> Iterator[list[str]]:
         """The library's warnings stand in the list afterwards. Only one thread at a time can catch them."""
         notes: list[str] = []
@@ -302,15 +322,44 @@ class Tools:
         )
 
 
+class _StrictServer(MCPServer):
+    """Refuses unknown arguments. The SDK drops them, so a misplaced `label` or `time` would do nothing."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema["additionalProperties"] = False
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = list(tool.input_schema["properties"])
+            unknown = [argument for argument in arguments if argument not in known]
+            if tool.name == name and unknown:
+                inside = "reading" in known and unknown[0] in Reading.model_fields
+                remedy = "It belongs inside `reading`." if inside else f"It takes {', '.join(known)}."
+                raise ToolError(f"{name} has no argument {unknown[0][:_MOST_TEXT]!r}. {remedy}")
+        return await super().call_tool(name, arguments, context)
+
+
 def serve(root: Path, store: str | None) -> None:
     """Answer on standard input and output until the client leaves."""
     if not root.is_dir():
         raise InputError(f"--root {root} is not a folder.")
-    if (address := KnowledgeGraph(store).address) and address.path:
+    # Relative paths would mean something else within the root.
+    if os.environ.get("HEADSTART_HOME"):
+        os.environ["HEADSTART_HOME"] = str(Path(os.environ["HEADSTART_HOME"]).expanduser().resolve())
+    address = Address.of(store)
+    if address and address.path:
         store = str(address.path.resolve())
     tools = Tools(root, store)
     os.chdir(root)
-    server = MCPServer("headstart", instructions=headstart.__doc__, log_level="WARNING")
+    # Clients pass on little of the user's environment, so this may not be the store that their shell uses.
+    instructions = (
+        f"{headstart.__doc__} This server's store is {Address.of(store) or 'none'}. For another, "
+        "give --store or HEADSTART_HOME in the client's configuration."
+    )
+    server = _StrictServer("headstart", instructions=instructions, log_level="WARNING")
     for name in "profile", "recommend", "similar_datasets", "best_models", "similar_models", "query":
         server.add_tool(getattr(tools, name), annotations=_READS)
     for name in "fit", "cluster", "record_result":
@@ -328,10 +377,12 @@ def _readable() -> Iterator[None]:
 
 
 def _reporter(context: Context) -> Callable[[str, bool], None]:
+    """Passes progress on, and ends the work if the client has cancelled the call."""
     steps, last = count(1), 0.0
 
     def report(line: str, finished: bool) -> None:
         nonlocal last
+        from_thread.check_cancelled()
         if finished or clock.time() - last > _REPORT_SECONDS:
             last = clock.time()
             from_thread.run(context.report_progress, next(steps), None, line[:_MOST_TEXT])

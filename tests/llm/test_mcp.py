@@ -79,3 +79,47 @@ def test_no_path_leads_out_of_the_root(root, path, role):
     with pytest.raises(Exception, match="leads outside") as error:
         Tools(root, "none").profile(given.pop("data"), Reading(**given))
     assert not isinstance(error.value, InputError)
+
+
+def server_of(root, **environment):
+    """As a client starts it, with little of the user's environment."""
+    environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
+    arguments = ["-m", "headstart", "mcp", "--root", root.name]
+    return StdioServerParameters(command=sys.executable, args=arguments, env=environment, cwd=root.parent)
+
+
+@pytest.mark.slow
+def test_a_cancelled_fit_ends_and_leaves_its_folder_to_the_next_call(root):
+    arguments = {"graph": "edges.csv", "reading": {"nodes": "nodes.csv", "label": "topic"}, "out": "run"}
+
+    async def session():
+        async with Client(server_of(root, HEADSTART_HOME="home")) as client:
+            with anyio.CancelScope() as patience:
+
+                async def give_up(progress, total, message):
+                    if message.startswith("trial 2"):
+                        patience.cancel()
+
+                await client.call_tool("fit", arguments | {"time": 3600}, progress_callback=give_up)
+            with anyio.fail_after(300):
+                return await client.call_tool("fit", arguments | {"trials": 1})
+
+    assert anyio.run(session).structured_content["trials"] >= 1
+    assert (root / "run/predictions.csv").exists()
+
+
+@pytest.mark.slow
+def test_the_server_names_its_store_and_refuses_unknown_arguments(root):
+    async def session():
+        async with Client(server_of(root, HEADSTART_HOME="home")) as client:
+            assert str(root.parent / "home/store.sqlite") in client.instructions
+            tools = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
+            assert not any(schema["additionalProperties"] for schema in tools.values())
+            assert tools["fit"]["properties"]["time"]["default"] < 60
+            for unknown, remedy in ("label", "inside `reading`"), ("seconds", "It takes graph, out"):
+                result = await client.call_tool("fit", {"graph": "edges.csv", "out": "run", unknown: "x"})
+                assert result.is_error
+                assert remedy in result.content[0].text
+
+    anyio.run(session)
+    assert not (root / "run").exists()

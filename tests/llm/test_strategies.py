@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -13,6 +14,7 @@ from headstart import InputError, KnowledgeGraph, LanguageModel, NodeClassifier,
 from headstart.knowledge.records import Status
 from headstart.search.journal import Journal
 from headstart.search.llm.adviser import Adviser
+from headstart.search.llm.client import _retry_after
 from headstart.search.llm.prompt import Brief
 from headstart.tasks.catalogue import subject
 from headstart.transfer.means import Means
@@ -27,8 +29,10 @@ class Scripted(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append(body)
+        self.server.headers.append(dict(self.headers))
         reply = "OK" if "max_tokens" in body else self.server.replies.pop(0)
         reply = reply if self.headers["authorization"] == f"Bearer {KEY}" else 401
+        reply = 429 if self.server.code else reply
         self.send_response(reply if isinstance(reply, int) else 200)
         self.send_header("content-type", "application/json")
         self.send_header("retry-after", "60" if reply == 429 else "0")
@@ -39,7 +43,7 @@ class Scripted(BaseHTTPRequestHandler):
         choice = (
             reply if isinstance(reply, dict) else {"message": {"content": reply}, "finish_reason": "stop"}
         )
-        error = {"error": {"message": f"no good: {self.headers['authorization']}"}}
+        error = {"error": {"message": f"no good: {self.headers['authorization']}", "code": self.server.code}}
         self.wfile.write(json.dumps(error if isinstance(reply, int) else {"choices": [choice]}).encode())
 
     def log_message(self, *arguments):
@@ -51,6 +55,8 @@ def server(monkeypatch):
     monkeypatch.setenv("HEADSTART_LLM_KEY", KEY)
     with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
         server.requests, server.replies, server.url = [], [], f"http://127.0.0.1:{server.server_port}/v1"
+        server.headers = []
+        server.code = None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -169,6 +175,40 @@ def test_openais_key_goes_to_no_other_host(monkeypatch):
         KEY,
         "",
     ]
+
+
+def test_nothing_else_of_openais_environment_goes_to_another_server(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-private")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-private")
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "admin-private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: private\nauthorization: Bearer private")
+    LanguageModel(server.url, "m").check(10)
+    assert KEY in str(server.headers)
+    assert "private" not in str(server.headers)
+
+
+def test_a_used_up_quota_is_not_waited_for(propose, server):
+    server.code = "insufficient_quota"
+    assert propose(design(), design()).faults == ("out of quota",)
+    with pytest.raises(InputError, match="no quota left"):
+        LanguageModel(server.url, "m").check(10)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("7", 7),
+        ("0.25", 0.25),
+        (formatdate(1030, usegmt=True), 30),
+        (formatdate(9, usegmt=True), 0),
+        ("soon", 1),
+        ("nan", 1),
+        ("", 1),
+    ],
+)
+def test_retry_after_is_a_number_or_a_date(monkeypatch, text, seconds):
+    monkeypatch.setattr(time, "time", lambda: 1000)
+    assert _retry_after({"retry-after": text}) == seconds
 
 
 def test_a_fit_shows_what_it_sends_keeps_no_key_and_never_asks_twice(server, graph, tmp_path, home, capsys):

@@ -1,12 +1,15 @@
 """The one client, for any server that speaks OpenAI's chat protocol."""
 
 import json
+import math
 import os
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -15,8 +18,19 @@ from headstart.extras import require
 from headstart.knowledge.address import without_secrets
 
 KEY = "HEADSTART_LLM_KEY"
+_OPENAI = "api.openai.com"
 # OpenAI's own key goes to OpenAI, or stays on this machine.
-_OPENAI_KEY_HOSTS = "api.openai.com", "localhost", "127.0.0.1", "::1"
+_OPENAI_KEY_HOSTS = _OPENAI, "localhost", "127.0.0.1", "::1"
+_PLAIN_HEADERS = {
+    "accept",
+    "accept-encoding",
+    "authorization",
+    "content-length",
+    "content-type",
+    "host",
+    "user-agent",
+}
+_USUAL_WAIT = 1.0
 _CONNECT_SECONDS, _CHECK_SECONDS = 3, 10
 _MOST_CHARACTERS = 100_000
 # Servers that need no key are given words such as `none`, which are no secret.
@@ -71,7 +85,8 @@ class LanguageModel:
             self._request(body, min(seconds, _CHECK_SECONDS))
         except Fault as fault:
             # Some models take no limit on their tokens, which they can only say if all else is right.
-            if fault.kind in ("unreachable", "rejected", "bad request") and "max_tokens" not in str(fault):
+            lasting = fault.kind in ("unreachable", "rejected", "bad request", "out of quota")
+            if lasting and "max_tokens" not in str(fault):
                 raise InputError(
                     f"The model {self.model} at {without_secrets(self.url)} cannot be used: {fault}. "
                     f"Check --llm-url, --llm-model and the key in {KEY}."
@@ -122,16 +137,28 @@ class LanguageModel:
         import openai
 
         timeout = openai.Timeout(seconds, connect=min(seconds / 2, _CONNECT_SECONDS))
+        key = self._key or "none"
         try:
-            with openai.OpenAI(base_url=self.url, api_key=self._key or "none", max_retries=0) as client:
+            with openai.OpenAI(
+                base_url=self.url,
+                api_key=key,
+                # Or else one in OPENAI_CUSTOM_HEADERS would take its place.
+                default_headers={"Authorization": f"Bearer {key}"},
+                max_retries=0,
+                http_client=openai.DefaultHttpxClient(event_hooks={"request": [_drop_openai_headers]}),
+            ) as client:
                 choice = client.chat.completions.create(**body, timeout=timeout).choices[0]
             message = choice.message
             return _Reply(str(message.content or ""), choice.finish_reason, bool(message.refusal))
         except openai.APIStatusError as error:
-            status, pause = error.status_code, error.response.headers.get("retry-after", "")
+            status = error.status_code
             detail = f"status {status}, {self.redacted(error.message)[:300]}"
+            if "insufficient_quota" in (error.code, error.type):
+                raise Fault(
+                    "out of quota", f"the account has no quota left ({detail})", retry=False
+                ) from None
             if status == 429 or status >= 500:
-                wait = float(pause) if pause.isdecimal() else 1
+                wait = _retry_after(error.response.headers)
                 raise Fault("rate limited" if status == 429 else "server error", detail, wait=wait) from None
             raise Fault("bad request" if status in (400, 422) else "rejected", detail, retry=False) from None
         except openai.APIConnectionError as error:
@@ -149,3 +176,21 @@ class LanguageModel:
     def redacted(self, text: str) -> str:
         """A server may echo the key."""
         return text.replace(self._key, "[key]") if len(self._key) > _LONGEST_DUMMY else text
+
+
+def _drop_openai_headers(request: Any) -> None:
+    """For any server, the SDK adds the organisation, project and headers that OPENAI_ variables name."""
+    if request.url.host != _OPENAI:
+        for name in set(request.headers) - _PLAIN_HEADERS:
+            del request.headers[name]
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a server asks to be left alone. It may give a number or a date."""
+    text = headers.get("retry-after", "")
+    try:
+        date = parsedate_tz(text)
+        seconds = mktime_tz(date) - time.time() if date else float(text)
+    except (ValueError, OverflowError):
+        return _USUAL_WAIT
+    return _USUAL_WAIT if math.isnan(seconds) else max(seconds, 0)
