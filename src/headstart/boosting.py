@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import Any
 
@@ -18,12 +18,11 @@ _REMEDIES = {
 
 def load_lightgbm() -> Any:
     """The module. Its wheels hold no OpenMP runtime, and a slim container or a Mac may have none."""
-    try:
+    with suppress(OSError):
         return import_module("lightgbm")
-    except OSError:
+    try:
         # On Linux PyTorch's copy serves. It is what a worker trained with, so prediction must find it too.
         import_module("torch")
-    try:
         return import_module("lightgbm")
     except OSError as error:
         cause = str(error).partition("\n")[0]

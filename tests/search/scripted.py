@@ -23,6 +23,8 @@ def evaluator(data):
                 if not (mark := Path(job.config["mark"])).exists():
                     mark.touch()
                     os.kill(os.getpid(), signal.SIGKILL)
+            case "look at standard input":
+                assert os.path.samestat(os.fstat(0), Path(os.devnull).stat())
             case "sleep":
                 for step in range(4):
                     time.sleep(0.15)

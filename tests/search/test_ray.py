@@ -1,7 +1,9 @@
 """A real cluster of two nodes on loopback."""
 
+import socket
 from pathlib import Path
 
+import psutil
 import pytest
 from ray_cluster import two_nodes
 
@@ -46,3 +48,14 @@ def test_an_address_without_a_cluster_is_refused(free_port):
     placement = Placement(ray=f"127.0.0.1:{free_port()}")
     with pytest.raises(InputError, match="No Ray cluster"), placement.executor("scripted:evaluator", 42, 1):
         pass
+
+
+def test_a_machine_outside_the_cluster_is_told_how_to_join(monkeypatch):
+    monkeypatch.setattr(psutil, "process_iter", lambda attributes: [])
+    with socket.create_server(("127.0.0.1", 0)) as head:
+        placement = Placement(ray=f"127.0.0.1:{head.getsockname()[1]}")
+        with (
+            pytest.raises(InputError, match=f"ray start --address {placement.ray} --num-cpus 0"),
+            placement.executor("scripted:evaluator", 42, 1),
+        ):
+            pass

@@ -137,3 +137,10 @@ input()
         coordinator.kill()
         # The worker shares this standard error, which closes only when both have ended.
         assert "Traceback" not in coordinator.communicate(timeout=30)[1]
+
+
+def test_no_thread_of_a_worker_waits_on_standard_input():
+    """On Windows that would keep SciPy's libraries from loading."""
+    with Processes("scripted:evaluator", 42) as executor:
+        executor.submit(0, Job(config={"do": "look at standard input"}, settings={}, seed=0))
+        assert executor.wait()[1].status is Status.COMPLETE

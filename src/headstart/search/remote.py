@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+import psutil
 import ray
 
 from headstart.errors import InputError, WorkersError
@@ -156,9 +157,21 @@ def _connect(address: str) -> None:
             # Ray itself would go on trying for minutes.
             parts = urlsplit(address if "://" in address else f"//{address}")
             socket.create_connection((parts.hostname, parts.port or 0), _CONNECT_SECONDS).close()
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        # Ray would wait a minute for a node to appear here. Its client, at ray://, needs none.
+        reachable = address.startswith("ray://") or _runs_a_node()
+        if reachable:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(
             f"No Ray cluster can be used at {address}: {error}. "
-            "Pass the HOST:PORT that `ray start --head` prints."
+            "Pass the HOST:PORT that `ray start --head` prints, on a machine of that cluster."
         ) from None
+    if not reachable:
+        raise InputError(
+            "--ray works only on a machine of the cluster, and no Ray node runs on this one. Run headstart "
+            f"on a node, or first join without taking trials: ray start --address {address} --num-cpus 0"
+        )
+
+
+def _runs_a_node() -> bool:
+    return any(process.info["name"] in ("raylet", "raylet.exe") for process in psutil.process_iter(["name"]))
