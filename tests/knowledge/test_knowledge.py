@@ -105,6 +105,11 @@ def test_a_config_scores_its_mean_under_its_best_settings(store, direction, scor
     assert (source.scores.tolist(), source.settings) == ([score], {"s": settings})
 
 
+def test_a_name_from_a_file_in_another_encoding_is_remembered(store):
+    Knowledge(store).record(replace(DATASET, name="caf\udce9"), results({"validation": 1}))
+    assert KnowledgeGraph(store).forget("caf?").results == 1
+
+
 def test_metrics_and_label_budgets_are_separate_sources(store):
     knowledge = Knowledge(store)
     changes = {"validation": 1}, {"validation": 2, "metric": "other"}, {"validation": 3, "label_budget": 9}

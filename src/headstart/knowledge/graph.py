@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 import pyarrow as pa
 
@@ -151,7 +151,7 @@ class Knowledge:
     def record(self, dataset: Dataset, results: Sequence[Result]) -> None:
         """Remember results. Those that are already known are not added again."""
         if self.address:
-            self._store.add([dataset], pack.table_of(results))
+            self._store.add([_storable(dataset)], pack.table_of(results))
 
     def add(self, datasets: Sequence[Dataset], results: pa.Table, *, keep: bool = True) -> dict[str, int]:
         """Like `record`, for a table. It counts the new results by dataset, and without `keep` adds none."""
@@ -222,6 +222,15 @@ def _named_apart(sources: Sources) -> Sources:
             source = replace(source, dataset=replace(source.dataset, name=name))
         items.append(source)
     return replace(sources, items=tuple(items))
+
+
+def _storable(dataset: Dataset) -> Dataset:
+    """A name that comes from a file or an argument may hold bytes of another encoding, or NUL."""
+    texts = {"name": dataset.name, "family": dataset.family, "description": dataset.description}
+    cleaned: dict[str, Any] = {
+        field: text.encode(errors="replace").decode().replace("\0", "?") for field, text in texts.items()
+    }
+    return replace(dataset, **cleaned)
 
 
 def _digest(*parts: object) -> str:
