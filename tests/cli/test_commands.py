@@ -46,10 +46,10 @@ def test_fit_prints_its_score_on_stdout_and_its_progress_on_stderr(folder, fitte
 def test_predict_in_a_fresh_process_repeats_the_fits_predictions(folder, fitted):
     done = headstart(folder, "predict run edges.csv --nodes nodes.csv --out again.csv --json")
     assert json.loads(done.stdout)["nodes"] == 300
-    first, again = (
-        pd.read_csv(folder / name).drop(columns="split") for name in ("run/predictions.csv", "again.csv")
-    )
-    pd.testing.assert_frame_equal(first, again, atol=1e-5)
+    first, again = (pd.read_csv(folder / name) for name in ("run/predictions.csv", "again.csv"))
+    blank = first["split"].isna()
+    assert again["split"].isna().equals(blank)
+    pd.testing.assert_frame_equal(first[blank], again[blank], atol=1e-5)
 
 
 def test_predict_says_which_nodes_had_no_features(folder, fitted):

@@ -64,13 +64,14 @@ def test_cells_start_from_the_recommended_one_and_the_nearest_datasets_settings(
 
 
 def test_the_delivered_ensemble_is_saved_whole_and_pyg_gets_its_best_network(communities, tmp_path):
-    graph = in_id_order(read(*communities()[:2]))[0]
+    graph = in_id_order(read(*communities(labelled=0.9)[:2]))[0]
+    blank = graph.labels < 0
     configs = {"propagation": "directed", "labels": True}, {"adjacency": True}, {"model": "label-propagation"}
     recipe = {"members": [{"space": "gnn", "config": c, "share": 1 + i} for i, c in enumerate(configs)]}
     model = NodeClassifier(config=recipe).fit(graph, out=tmp_path)
     assert [member["share"] for member in model.summary_["winner"]["members"]] == [1 / 6, 2 / 6, 3 / 6]
     loaded = load(tmp_path)
-    assert loaded.predict_proba(graph) == pytest.approx(model.predict_proba(), abs=1e-5)
+    assert loaded.predict_proba(graph)[blank] == pytest.approx(model.predict_proba()[blank], abs=1e-5)
     data = loaded.to_pyg_data(graph)
     logits = loaded.to_pyg()(data.x, data.edge_index, data.edge_weight)
     weights = Model.load(tmp_path).weights[1]
@@ -157,20 +158,22 @@ def test_random_labels_score_no_better_than_chance(communities, name):
     assert summary["test"]["interval"][0] < 0.5 < summary["test"]["interval"][1]
 
 
-@pytest.mark.parametrize("labelled", [1.0, 0.15], ids=["one fold", "cross-validated"])
+@pytest.mark.parametrize("labelled", [0.9, 0.15], ids=["one fold", "cross-validated"])
 @pytest.mark.parametrize("name", ["network", "features-only", "label-propagation", "propagated-features"])
 def test_a_saved_model_and_its_pyg_export_predict_alike(communities, small_design, tmp_path, name, labelled):
     edges, nodes, _ = communities(labelled=labelled)
     edges["weight"] = np.arange(1, len(edges) + 1)
     graph = read(edges, nodes)
     model = NodeClassifier(config=small_design if name == "network" else simple(name)).fit(graph)
-    assert model.summary_["split"]["folds"] == (1 if labelled == 1 else 4)
+    assert model.summary_["split"]["folds"] == (1 if labelled == 0.9 else 4)
+    delivered = model.predict_proba(graph)
+    assert delivered[graph.labels < 0] == pytest.approx(model.predict_proba()[graph.labels < 0], abs=1e-5)
     model.save(tmp_path)
     loaded = load(tmp_path)
-    assert loaded.predict_proba(edges, nodes=nodes) == pytest.approx(model.predict_proba(), abs=1e-5)
+    assert loaded.predict_proba(edges, nodes=nodes) == pytest.approx(delivered, abs=1e-5)
     module, data = loaded.to_pyg(), loaded.to_pyg_data(graph)
     exported = module(data.x, data.edge_index, data.edge_weight).softmax(dim=1).detach().numpy()
-    assert exported == pytest.approx(model.predict_proba(), abs=1e-5)
+    assert exported == pytest.approx(delivered, abs=1e-5)
     assert not any(type(part).__module__.startswith("headstart") for part in module.modules())
 
 
@@ -188,12 +191,16 @@ def test_label_propagation_matches_its_labels_by_id_or_takes_new_ones(communitie
     edges, nodes, truth = communities()
     model = NodeClassifier(config=simple("label-propagation")).fit(read(edges, nodes[["id", "topic"]]))
     reverse = nodes[["id", "topic"]][::-1].assign(topic="ant")
-    assert model.predict(edges, nodes=reverse).tolist() == model.predict()[::-1].tolist()
+    assert (
+        model.predict(edges, nodes=reverse).tolist()
+        == model.predict(edges, nodes=nodes[["id"]])[::-1].tolist()
+    )
     renamed, strangers = "x" + edges, "x" + nodes[["id"]]
     with pytest.raises(InputError, match="--labels"):
         model.predict(renamed, nodes=strangers)
     labels = strangers.assign(topic=truth)[:60]
-    assert np.mean(model.predict(renamed, nodes=strangers, labels=labels) == truth) > 0.9
+    with pytest.warns(UserWarning, match="further from known labels"):
+        assert np.mean(model.predict(renamed, nodes=strangers, labels=labels) == truth) > 0.9
 
 
 @pytest.mark.parametrize("ids", ["other names", "the same row numbers"])
@@ -217,9 +224,11 @@ def test_a_graph_of_other_nodes_is_predicted_without_the_known_ones(communities,
 def test_rare_positives_are_ranked_and_cut_at_a_chosen_threshold(communities):
     edges, nodes, _ = communities((2970, 30), signal=2)
     model = NodeClassifier(config=simple("features-only")).fit(read(edges, nodes))
-    summary, table = model.summary_, model.predictions()
+    summary, table = model.summary_, model.predictions(edges, nodes=nodes)
     assert (summary["metric"], summary["winner"]["positive_class"]) == ("average-precision", "bee")
-    assert summary["baselines"]["majority"]["score"] == pytest.approx(0.01)
+    assert summary["baselines"]["majority"]["score"] == pytest.approx(
+        summary["test"]["classes"]["bee"]["nodes"] / summary["test"]["nodes"]
+    )
     assert summary["test"]["score"] > 0.2
     assert (table["prediction"] == "bee").equals(
         table["p_bee"].astype(float) > summary["winner"]["threshold"]
@@ -229,7 +238,7 @@ def test_rare_positives_are_ranked_and_cut_at_a_chosen_threshold(communities):
 def test_a_class_of_one_is_trained_on_and_reported(communities, small_design):
     summary = NodeClassifier(config=small_design).fit(read(*communities((400, 100, 1))[:2])).summary_
     assert summary["metric"] == "macro-f1"
-    assert [row["nodes"] for row in summary["test"]["classes"].values()] == [80, 20, 0]
+    assert [row["nodes"] for row in summary["test"]["classes"].values()] == [67, 18, 0]
     assert summary["test"]["classes"]["cat"]["recall"] is None
 
 
@@ -247,7 +256,9 @@ def test_a_graph_with_no_features_is_classified_by_its_structure(small_design):
         return graph
 
     model, unseen = NodeClassifier(config=small_design).fit(stars(40)), stars(55)
-    assert model.predict(unseen).tolist() == [label for _, label in unseen.nodes(data="label")]
+    with pytest.warns(UserWarning, match="further from known labels"):
+        predicted = model.predict(unseen)
+    assert predicted.tolist() == [label for _, label in unseen.nodes(data="label")]
 
 
 def test_pyg_data_gets_its_own_class_numbers_back(communities):

@@ -42,6 +42,7 @@ def test_no_threshold_has_a_better_macro_f1_than_the_chosen_one(positive, seed):
     [
         ([60, 40], Metric("accuracy", 1)),
         ([10, 990], Metric("average-precision", 0)),
+        ([780, 220], Metric("macro-f1", 1)),
         ([300, 200, 20], Metric("accuracy")),
         ([400, 300, 4], Metric("macro-f1")),
         ([400, 300, 1], Metric("accuracy")),

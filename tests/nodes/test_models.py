@@ -85,10 +85,10 @@ def test_it_learns_and_predicts_its_validation_nodes_as_it_validated_them(fitted
 def test_saved_it_predicts_the_same_for_nodes_in_another_order(fitted, tables, tmp_path):
     chosen, graph, problem, trained = fitted
     candidate = Candidate(chosen, Applied(trained.weights, None, None), 0, 1)
-    Model.of(Ensemble((candidate,), (1.0,)), graph, problem, None).save(tmp_path)
+    Model.of(Ensemble((candidate,), (1.0,)), graph, problem, None, np.zeros(len(graph.ids))).save(tmp_path)
     reverse = read_graph(tables[0], nodes=tables[1][::-1], label="topic")
     expected = chosen.learner().predict(trained.weights, problem.material)
-    assert Model.load(tmp_path).probabilities(reverse)[::-1] == pytest.approx(expected, abs=1e-4)
+    assert Model.load(tmp_path).predict(reverse).probabilities[::-1] == pytest.approx(expected, abs=1e-4)
 
 
 def test_pyg_gives_the_same_probabilities(fitted):

@@ -24,16 +24,12 @@ def held_out_ids(graph):
     return set(graph.ids[split_nodes(graph).nodes(Part.TEST)])
 
 
-def test_each_class_is_split_60_20_20_and_blank_labels_nowhere():
-    graph = graph_with([0] * 200 + [1] * 100 + [-1] * 50)
+def test_each_class_is_split_about_60_20_20_and_blank_labels_nowhere():
+    graph = graph_with([0] * 4000 + [1] * 2000 + [-1] * 50)
     split = split_nodes(graph)
-    sizes = {part: np.bincount(graph.labels[split.nodes(part)] + 1).tolist() for part in Part}
-    assert sizes == {
-        Part.NONE: [50],
-        Part.TRAIN: [0, 120, 60],
-        Part.VALIDATION: [0, 40, 20],
-        Part.TEST: [0, 40, 20],
-    }
+    assert graph.labels[split.nodes(Part.NONE)].tolist() == [-1] * 50
+    for part, share in (Part.TRAIN, 0.6), (Part.VALIDATION, 0.2), (Part.TEST, 0.2):
+        assert np.bincount(graph.labels[split.nodes(part)]) / [4000, 2000] == pytest.approx(share, abs=0.02)
     assert len(split.folds) == 1
 
 
@@ -50,9 +46,13 @@ def test_every_class_trains_in_every_fold_whatever_the_order(sizes, random):
     assert held_out_ids(graph_with(graph.labels[order], ids=graph.ids[order])) == held_out_ids(graph)
 
 
-def test_the_test_nodes_hardly_change_as_a_graph_grows():
-    before, after = (held_out_ids(graph_with(np.arange(size) % 2)) for size in (2000, 2200))
-    assert len(before - after) < 0.03 * len(before)
+@given(st.integers(3, 100), st.integers(1, 200), st.integers(0, 10**6))
+def test_more_labels_make_no_test_node_of_one_that_was_trained_or_validated_on(first, more, start):
+    labels = np.arange(2 * (first + more)) % 2
+    ids = (start + np.arange(len(labels))).astype(str)
+    before = graph_with(np.where(np.arange(len(labels)) < 2 * first + 14, labels, -1), ids=ids)
+    seen = set(ids[before.labels >= 0]) - held_out_ids(before)
+    assert not seen & held_out_ids(graph_with(labels, ids=ids))
 
 
 @pytest.mark.parametrize("sizes", [(20, 20), (2000, 20)])
@@ -73,7 +73,7 @@ def test_a_supplied_split_is_obeyed():
 def test_missing_parts_are_taken_from_the_supplied_training_nodes():
     labels = np.r_[np.arange(500) % 2, [-1] * 50, [0, 1]]
     split = split_nodes(graph_with(labels, np.repeat([Part.TRAIN, Part.TEST, Part.NONE], [500, 50, 2])))
-    assert [len(split.nodes(part)) for part in Part] == [52, 300, 100, 100]
+    assert [len(split.nodes(part)) for part in Part] == [52, 306, 103, 91]
     assert (split.parts[500:] == Part.NONE).all()
 
 

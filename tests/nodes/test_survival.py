@@ -30,7 +30,8 @@ def test_a_graph_too_large_to_train_whole_is_trained_in_batches(graph, tmp_path,
         ("precomputed", True)
     ] * 2
     assert "too large to train on whole" in summary["dataset"]["notes"][-1]
-    assert load(tmp_path).predict_proba(graph) == pytest.approx(model.predict_proba(), abs=2e-3)
+    blank = graph.labels < 0
+    assert load(tmp_path).predict_proba(graph)[blank] == pytest.approx(model.predict_proba()[blank], abs=2e-3)
 
 
 def test_workers_share_the_cores_and_never_more(graph, monkeypatch):

@@ -6,7 +6,7 @@ from typing import Any
 
 from headstart.cli.show import ending, paragraph, share, table
 from headstart.cli.show_knowledge import known_as, name_of
-from headstart.report.runs import score_rows
+from headstart.report.runs import prediction_note, score_notes, score_rows
 from headstart.tables.names import counted
 
 _MOST_CLASSES = 12
@@ -23,6 +23,8 @@ def fit(summary: Mapping[str, Any], out: Path) -> None:
         for name, row in score_rows(summary).items()
     ]
     table((f"On {counted(test['nodes'], 'test node')}", summary["metric"], "95% interval"), rows)
+    if notes := score_notes(summary):
+        paragraph(*notes)
     _classes(test["classes"])
     paragraph(*_model_lines(summary))
     ending(summary["warnings"], f"Predictions: {out / 'predictions.csv'}", f"Report: {out / 'report.html'}")
@@ -60,7 +62,8 @@ def _model_lines(summary: Mapping[str, Any]) -> Iterator[str]:
     if winner["threshold"] is not None:
         yield f"It predicts {winner['positive_class']} above a probability of {winner['threshold']:.3g}."
     if winner["refitted_on_all_labels"]:
-        yield "After scoring it was trained on all labels; test_predictions.csv has what was scored."
+        yield "After scoring it was trained on all labels."
+    yield prediction_note(summary)
     if similar := [f"{name_of(**other)} ({other['similarity']:.2f})" for other in knowledge["similar"][:3]]:
         yield f"Similar datasets: {', '.join(similar)}"
     if knowledge["known_as"]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from headstart.report.pages import Axis, render
-from headstart.tables.names import readable
+from headstart.tables.names import counted, readable
 
 
 def fit_page(summary: Mapping[str, Any]) -> str:
@@ -28,6 +28,8 @@ def fit_page(summary: Mapping[str, Any]) -> str:
         "fit.html",
         **summary,
         rows=rows,
+        score_notes=score_notes(summary),
+        prediction_note=prediction_note(summary),
         score_axis=Axis.over(ends or [0, 1]),
         scored=scored,
         simple_score=simple,
@@ -64,6 +66,30 @@ def score_rows(summary: Mapping[str, Any]) -> dict[str, Any]:
         own: baselines["features_only"],
         "majority class": baselines["majority"],
     }
+
+
+def score_notes(summary: Mapping[str, Any]) -> list[str]:
+    """How the test nodes were chosen, if not by their ids alone, and whether a plain model does as well."""
+    notes = list(summary["split"].get("notes", ()))
+    score = summary["test"]["score"]
+    if score is not None and summary["dataset"]["features"]:
+        baseline = summary["baselines"]["features_only"]["score"]
+        if score <= baseline < 1:
+            notes.append(
+                "The model is no better than logistic regression on the features, without the edges."
+            )
+    return notes
+
+
+def prediction_note(summary: Mapping[str, Any]) -> str:
+    """Where the labelled rows of `predictions.csv` come from."""
+    note = "No row of predictions.csv is from a model that saw its label."
+    cross_fitted = summary["split"].get("cross_fitted")
+    if not (cross_fitted and cross_fitted["nodes"]):
+        return note
+    rows = counted(cross_fitted["nodes"], "training row")
+    score = cross_fitted["validation"]
+    return f"{note} For {rows}, simple models stood in; they score {score:.3f} on validation."
 
 
 def left_out_by_reason(summary: Mapping[str, Any]) -> dict[str, list[str]]:

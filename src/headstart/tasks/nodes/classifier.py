@@ -22,6 +22,7 @@ from headstart.tasks.nodes.graph import Graph
 from headstart.tasks.nodes.material import Material
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options
+from headstart.tasks.nodes.predictions import Predictions, typed_classes
 from headstart.tasks.nodes.reading import read_graph, read_like
 from headstart.tasks.nodes.run import Run
 from headstart.tasks.nodes.stages import Announce
@@ -125,12 +126,8 @@ class NodeClassifier:
 
     @property
     def classes_(self) -> np.ndarray:
-        """The class of each column of `predict_proba`: Booleans or integers if so written, else text."""
-        names = self._fitted.classes
-        if tuple(name.casefold() for name in names) == ("false", "true"):
-            return np.array([False, True])
-        whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
-        return np.array([int(name) for name in names] if whole else names)
+        """The class of each column of `predict_proba`: Booleans or numbers if so written, else text."""
+        return typed_classes(self._fitted.classes)
 
     def predict(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> np.ndarray:
         """(n,) the class of each node of `graph`, in input order; by default of the graph that was fitted.
@@ -138,28 +135,26 @@ class NodeClassifier:
         The graph may have new nodes and edges. It is read and encoded as the fitted one was. Its labels
         are never used, but a model that takes labels as input adds `labels` to those that it knows.
         Whatever had to be guessed or filled in is given as a warning.
-        """
-        model = self._fitted
-        return self.classes_[
-            model.metric.decide(self.predict_proba(graph, nodes=nodes, labels=labels), model.threshold)
-        ]
 
-    @one_thread()
+        Without a graph, these are the predictions of `predictions.csv`, where a labelled node's comes from a
+        model that did not see its label. With one, all come from the delivered model.
+        """
+        return self.classes_[self._predict(graph, nodes, labels).predicted]
+
     def predict_proba(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> np.ndarray:
         """(n, k) probabilities. The arguments are those of `predict`."""
-        if graph is None:
-            return self._own_run(nodes, labels).probabilities.copy()
-        return self._fitted.probabilities(self._read(graph, nodes, labels), use_labels=labels is not None)
+        return self._predict(graph, nodes, labels).probabilities.copy()
 
-    @one_thread()
     def predictions(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> "pd.DataFrame":
-        """The table of `predictions.csv`. The arguments are those of `predict`."""
+        """The table of `predictions.csv`. The arguments are those of `predict`.
+
+        `attrs["spellings"]` maps each class to the way that the training data wrote it.
+        """
         import pandas as pd
 
-        if graph is None:
-            return pd.DataFrame(self._own_run(nodes, labels).table())
-        model, read = self._fitted, self._read(graph, nodes, labels)
-        return pd.DataFrame(model.table(read.ids, model.probabilities(read, use_labels=labels is not None)))
+        table = pd.DataFrame(self._predict(graph, nodes, labels).table())
+        table.attrs["spellings"] = dict(zip(self.classes_.tolist(), self._fitted.classes, strict=True))
+        return table
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a run folder, for `load` and `headstart predict`."""
@@ -217,6 +212,12 @@ class NodeClassifier:
         assert self._run
         return self._run
 
+    @one_thread()
+    def _predict(self, graph: Any, nodes: Any, labels: Any) -> Predictions:
+        if graph is None:
+            return self._own_run(nodes, labels).predictions
+        return self._fitted.predict(self._read(graph, nodes, labels), use_labels=labels is not None)
+
     def _read(self, graph: Any, nodes: Any, labels: Any) -> Graph:
         model = self._fitted
         read = read_like(model.layout, graph, nodes=nodes, labels=labels, features=model.takes_features)
@@ -224,5 +225,5 @@ class NodeClassifier:
         if labels is not None and not model.takes_labels:
             notes.append("This model takes no labels as input, so those given were not used.")
         for note in notes:
-            warnings.warn(note, stacklevel=3)
+            warnings.warn(note, stacklevel=5)
         return read

@@ -32,7 +32,9 @@ def dataset_of(graph: Graph, split: Split, knowledge: Knowledge) -> Dataset:
     known = knowledge.recognise(invariants)
     classes, columns = "\0".join(graph.classes), "\0".join(dict.fromkeys(graph.feature_names))
     stem = re.sub(r"[\d\W_]+", "-", graph.name.casefold()).strip("-")
-    held_out = _digest(["\0".join(graph.ids[split.nodes(Part.TEST)].tolist())]) if split.supplied else "by id"
+    held_out = (
+        "by id" if split.follows_ids else _digest(["\0".join(graph.ids[split.nodes(Part.TEST)].tolist())])
+    )
 
     content: list[str | np.ndarray] = ["\0".join(graph.ids.tolist()), classes, held_out, split.parts]
     content += [*_entries(graph.features), *_entries(graph.edges.sorted_indices())]

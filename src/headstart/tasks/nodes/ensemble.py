@@ -12,6 +12,7 @@ from headstart.tasks.nodes.problem import Problem
 
 _VOTES = 10
 _MOST_MEMBERS = 5
+_WARY_START = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +45,14 @@ class Ensemble:
     spare: Candidate | None = None
 
     @classmethod
-    def select(cls, problem: Problem, candidates: Sequence[Candidate]) -> Self:
+    def select(cls, problem: Problem, candidates: Sequence[Candidate], *, wary: bool = False) -> Self:
         """Starting from the first candidate, add votes greedily while they help (Caruana et al. 2004).
 
         Votes follow the Brier score, which is far less noisy than the metric. The first candidate stands
         alone if the result is then more than a standard error behind it in the metric.
+
+        To be `wary` of validation nodes that lie in a few regions, it starts from the best few of those
+        that they cannot tell from the first, and allows twice the error.
         """
         labels, leader = problem.validation_labels, candidates[0]
         truth = labels[:, None] == np.arange(len(problem.classes))
@@ -63,13 +67,15 @@ class Ensemble:
             )
 
         single = np.eye(len(candidates))
-        path = [single[0]]
+        error = (leader.score - problem.metric.interval(leader.score, labels)[0]) / (1 if wary else 2)
+        scores = np.array([candidate.score for candidate in candidates])
+        best = np.argsort(-scores, kind="stable")[:_WARY_START]
+        path = [single[best[scores[best] >= leader.score - error]].sum(axis=0) * 2 if wary else single[0]]
         for _ in range(_VOTES - 1):
             path.append(min(path[-1] + single, key=brier))
         votes = min(path, key=brier)
         order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
         ensemble = cls(tuple(candidates[i] for i in order), tuple((votes[order] / votes.sum()).tolist()))
-        error = (leader.score - problem.metric.interval(leader.score, labels)[0]) / 2
         return (
             ensemble
             if problem.validate(ensemble.validation) >= leader.score - error

@@ -2,12 +2,13 @@
 
 import math
 import time
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,20 +20,23 @@ from headstart.runs.folder import check_free, claim, has_job, occupied, read_job
 from headstart.search.journal import Journal
 from headstart.search.memory import Memory
 from headstart.tasks.nodes import summary
+from headstart.tasks.nodes.cross_fit import OutOfFold
 from headstart.tasks.nodes.dataset import dataset_of, may_leak
-from headstart.tasks.nodes.ensemble import Candidate
+from headstart.tasks.nodes.delivery import deliver
+from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import worker_count
-from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
-from headstart.tasks.nodes.model import Model
+from headstart.tasks.nodes.graph import UNLABELLED, Graph
 from headstart.tasks.nodes.options import Options
 from headstart.tasks.nodes.problem import Problem, in_id_order
 from headstart.tasks.nodes.run import Run, job_of
-from headstart.tasks.nodes.split import split_nodes
+from headstart.tasks.nodes.split import Split, split_nodes
 from headstart.tasks.nodes.stages import Announce, Stages
+from headstart.transfer.strategy import Trial
 
 _EVALUATOR = "headstart.tasks.nodes.evaluator:NodeEvaluator"
 # How many trials are candidates for the ensemble. Each has a probability for every node and class.
 _KEPT, _KEPT_OF_LARGE = 10, 4
+_SECONDS_TO_APPLY = 2.5
 
 
 def fit(
@@ -49,92 +53,45 @@ def fit(
     split = split_nodes(ordered)
     problem = Problem.of(ordered, split, options.metric)
     options = options.suited_to(problem, read_job(out).get("space") if out and has_job(out) else None)
-    space, deadline = options.searched, started + options.seconds - _seconds_to_deliver(problem)
-    # Several workers finish in an order that follows the clock, so a run that is to repeat has one.
-    local = worker_count(problem) if math.isfinite(options.seconds) and not options.trials else 1
-    with ExitStack() as stack:
-        # The workers import torch while this process profiles the graph and fits the simple models.
-        executor = stack.enter_context(options.placement.executor(_EVALUATOR, (problem, space.name), local))
-        dataset = replace(dataset_of(ordered, split, knowledge), description=options.description)
-        job = job_of(dataset, problem.metric, options)
-        folder = out or Path(stack.enter_context(TemporaryDirectory()))
-        memory, mark = Memory(knowledge), options.as_of
-        if resumed := (folder / "search").exists():
-            check_free(folder, job)
-            mark = Journal.history_of(folder / "search", mark)
-        recalled = memory.recall(partial(_recall, dataset, options, mark), options.seconds / 10)
-        if options.llm and not resumed:
-            options.llm.check(deadline - time.time())
-        claim(folder, job)
-        stack.enter_context(occupied(folder))
-        journal = Journal(folder / "search", recalled.mark, _KEPT_OF_LARGE if options.large else _KEPT)
-        template = Result(
-            dataset=dataset.fingerprint,
-            space=space.name,
-            space_version=space.version,
-            config={},
-            metric=problem.metric.name,
-            label_budget=len(problem.folds[0][0]),
-            run=journal.run,
-            number=0,
-        )
-
-        warnings = list(summary.input_warnings(ordered, problem, options, recalled.knowledge))
-        workers = 1 if options.placement.ray else options.placement.workers or local
-        stages = Stages(problem, options, recalled.sources, journal, executor, progress, deadline, workers)
-        simple: list[Candidate] = []
-        try:
-            simple.extend(stages.simple_models())
-            for trial in stages.search(simple, refit=not split.supplied):
-                memory.record(dataset, [trial.result(template)])
-        except (
-            KeyboardInterrupt,
-            WorkersError,
-        ) as cause:  # The search ends, and the best so far is delivered.
-            if not simple or (isinstance(cause, WorkersError) and not journal.kept):
-                raise
-            warnings.append(f"The search ended early. {cause}".strip())
-        # An earlier sitting may have been killed before the store had its last trial.
-        memory.record(dataset, [trial.result(template) for trial in journal.trials])
-        scored = stages.choose(simple)
+    deadline = started + options.seconds - _seconds_to_deliver(ordered, problem, split, options)
+    with _opened(ordered, split, problem, options, knowledge, out, deadline, progress) as search:
+        warnings = list(summary.input_warnings(ordered, problem, options, search.recalled.knowledge))
+        simple, out_of_fold, interruptions = _train(search, split)
+        scored = search.stages.choose(simple, wary=split.matched)
         threshold = problem.metric.threshold(problem.validation_labels, scored.validation)
-        held_out = scored.probabilities
-        scores = summary.scores(ordered, problem, split.nodes(Part.TEST), held_out, threshold, simple)
-
+        scores = summary.scores(ordered, problem, split, scored.probabilities, threshold, simple)
         # The score is final, so the labels that we held out ourselves may now improve the model.
-        labels = np.where(ordered.labels == UNLABELLED, UNLABELLED, problem.translate(ordered.labels))
-        delivered = scored
-        with suppress(KeyboardInterrupt, WorkersError):
-            delivered = scored if split.supplied else stages.refit(scored, labels)
+        delivered = _refit(search.stages, ordered, split, scored)
     with suppress(KeyboardInterrupt):
-        memory.flush(deadline - time.time())
+        search.memory.flush(deadline - time.time())
 
-    model, parts = Model.of(delivered, ordered, problem, threshold), split.parts[positions]
-    tested = parts == Part.TEST
-    test_table = model.table(graph.ids[tested], held_out[positions[tested]], parts[tested])
-    blank = ordered.labels == UNLABELLED
-    if delivered is not scored:
-        carried = problem.metric.carry(threshold, held_out[blank], delivered.probabilities[blank])
-        model = replace(model, threshold=carried)
+    model, predictions = deliver(ordered, problem, split, scored, delivered, out_of_fold)
+    journal = search.stages.journal
+    recalled = search.recalled
     report = {
-        "dataset": summary.dataset(graph, dataset, options),
+        "dataset": summary.dataset(graph, search.dataset, options),
         "metric": problem.metric.name,
         **scores,
         "winner": summary.winner(delivered, model, problem.validate(scored.validation)),
-        "split": summary.split(split),
+        "split": summary.split(ordered, split, out_of_fold),
         "simple": [other.design.summary() | {"validation": other.score} for other in simple],
-        "trials": [summary.trial(space, trial) for trial in journal.trials],
-        "knowledge": summary.knowledge(knowledge, dataset, recalled.sources, recalled.excluded, journal),
+        "trials": [summary.trial(options.searched, trial) for trial in journal.trials],
+        "knowledge": summary.knowledge(
+            knowledge, search.dataset, recalled.sources, recalled.excluded, journal
+        ),
         "llm": summary.advice(options, journal.trials),
         "warnings": [
+            *graph.reading.warnings,
             *warnings,
+            *summary.score_warnings(scores, split),
+            *interruptions,
             *summary.outcome_warnings(scores["test"], journal.trials, options),
             *journal.warnings,
-            *memory.warnings,
+            *search.memory.warnings,
         ],
         "seconds": time.time() - started,
     }
-    return Run(job, model, report, graph.ids, delivered.probabilities[positions], parts, test_table)
+    return Run(search.job, model, report, predictions.rows(positions[graph.examples]))
 
 
 class _Recalled(NamedTuple):
@@ -144,12 +101,112 @@ class _Recalled(NamedTuple):
     sources: Sources
 
 
+@dataclass(frozen=True)
+class _Search:
+    """A search with its workers and its folder, and where its trials are remembered."""
+
+    stages: Stages
+    job: Mapping[str, Any]
+    dataset: Dataset
+    memory: Memory
+    recalled: _Recalled
+
+    def remember(self, trials: Iterable[Trial]) -> None:
+        problem = self.stages.problem
+        space = self.stages.options.searched
+        template = Result(
+            dataset=self.dataset.fingerprint,
+            space=space.name,
+            space_version=space.version,
+            config={},
+            metric=problem.metric.name,
+            label_budget=len(problem.folds[0][0]),
+            run=self.stages.journal.run,
+            number=0,
+        )
+        self.memory.record(self.dataset, [trial.result(template) for trial in trials])
+
+
+@contextmanager
+def _opened(
+    graph: Graph,
+    split: Split,
+    problem: Problem,
+    options: Options,
+    knowledge: Knowledge,
+    out: Path | None,
+    deadline: float,
+    progress: Announce,
+) -> Iterator[_Search]:
+    """Start the workers, profile the graph, recall what is known, and claim the folder."""
+    # Several workers finish in an order that follows the clock, so a run that is to repeat has one.
+    local = worker_count(problem) if math.isfinite(options.seconds) and not options.trials else 1
+    with ExitStack() as stack:
+        # The workers import torch while this process profiles the graph and fits the simple models.
+        task = problem, options.searched.name
+        executor = stack.enter_context(options.placement.executor(_EVALUATOR, task, local))
+        dataset = replace(dataset_of(graph, split, knowledge), description=options.description)
+        job = job_of(dataset, problem.metric, options)
+        folder = out or Path(stack.enter_context(TemporaryDirectory()))
+        memory = Memory(knowledge)
+        mark = options.as_of
+        resumed = (folder / "search").exists()
+        if resumed:
+            check_free(folder, job)
+            mark = Journal.history_of(folder / "search", mark)
+        recalled = memory.recall(partial(_recall, dataset, options, mark), options.seconds / 10)
+        if options.llm and not resumed:
+            options.llm.check(deadline - time.time())
+        claim(folder, job)
+        stack.enter_context(occupied(folder))
+        journal = Journal(folder / "search", recalled.mark, _KEPT_OF_LARGE if options.large else _KEPT)
+        workers = 1 if options.placement.ray else options.placement.workers or local
+        stages = Stages(problem, options, recalled.sources, journal, executor, progress, deadline, workers)
+        yield _Search(stages, job, dataset, memory, recalled)
+
+
+def _train(search: _Search, split: Split) -> tuple[list[Candidate], OutOfFold, list[str]]:
+    """The simple models, their predictions for the training nodes, and why the search ended, if early."""
+    stages = search.stages
+    simple: list[Candidate] = []
+    out_of_fold = None
+    warnings = []
+    try:
+        simple.extend(stages.simple_models())
+        out_of_fold = stages.cross_fit(simple, split.groups.leaders)
+        stages.problem.material.release()
+        for trial in stages.search(simple, refit=not split.test_supplied):
+            search.remember([trial])
+    except (KeyboardInterrupt, WorkersError) as cause:  # The search ends, and the best so far is delivered.
+        if not simple or (isinstance(cause, WorkersError) and not stages.journal.kept):
+            raise
+        warnings.append(f"The search ended early. {cause}".strip())
+    # An earlier sitting may have been killed before the store had its last trial.
+    search.remember(stages.journal.trials)
+    return simple, out_of_fold or stages.cross_fit(simple[:1], split.groups.leaders), warnings
+
+
+def _refit(stages: Stages, graph: Graph, split: Split, scored: Ensemble) -> Ensemble:
+    """The model trained on all labels that the split allows. The user's own test nodes stay unseen."""
+    if split.test_supplied:
+        return scored
+    labels = stages.problem.translate(graph.labels)
+    allowed = split.used & (labels < len(stages.problem.classes))
+    try:
+        return stages.refit(scored, np.where(allowed, labels, UNLABELLED), longer=split.matched)
+    except (KeyboardInterrupt, WorkersError):
+        return scored
+
+
 def _recall(dataset: Dataset, options: Options, mark: int | None, knowledge: Knowledge) -> _Recalled:
     mark, excluded = knowledge.latest() if mark is None else mark, knowledge.families(options.exclude)
     sources = knowledge.sources(options.searched, dataset.profile, exclude=excluded, as_of=mark)
     return _Recalled(knowledge, mark, excluded, sources.where(lambda source: not may_leak(source, dataset)))
 
 
-def _seconds_to_deliver(problem: Problem) -> float:
+def _seconds_to_deliver(graph: Graph, problem: Problem, split: Split, options: Options) -> float:
     """A generous estimate for scoring and writing a probability for every node and class."""
-    return 0.3 + 2e-7 * len(problem.labels) * (len(problem.classes) + 10)
+    seconds = 0.3 + 2e-7 * len(problem.labels) * (len(problem.classes) + 15)
+    if split.graph is not graph:  # The model is applied to all edges in this process, which must load torch.
+        seconds += min(_SECONDS_TO_APPLY + seconds, options.seconds / 3)
+    return seconds

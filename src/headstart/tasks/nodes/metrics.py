@@ -30,8 +30,8 @@ class Metric:
         """The named metric, or else one that fits classes of these sizes: accuracy hides rare ones."""
         positive = int(counts[1] <= counts[0]) if len(counts) == 2 else None
         if name is None:
-            if positive is not None:
-                name = "average-precision" if counts.min() <= 0.1 * counts.sum() else "accuracy"
+            if positive is not None and counts.min() <= 0.1 * counts.sum():
+                name = "average-precision"
             else:
                 # A class of one or two, perhaps a slip of the pen, is not tested and decides nothing.
                 lopsided = (
@@ -90,12 +90,12 @@ class Metric:
             probabilities[:, self.positive] > np.float64(threshold), self.positive, 1 - self.positive
         )
 
-    def interval(self, score: float, labels: np.ndarray) -> tuple[float, float]:
+    def interval(self, score: float, labels: np.ndarray, design_effect: float = 1) -> tuple[float, float]:
         """Wilson's 95% interval for a score on these labels.
 
         For accuracy the sample size is the number of nodes. The others are means over classes, each as
         certain as its class is large, so it is k^2 / sum(1 / n_c). Unlike a bootstrap, this does not
-        shrink to a point when a few test nodes all come out right.
+        shrink to a point when a few test nodes all come out right. Either is divided by `design_effect`.
         """
         size = float(len(labels))
         if self.name != "accuracy":
@@ -103,6 +103,7 @@ class Metric:
             if self.name != "macro-f1" and self.positive is not None:
                 sizes = sizes[[self.positive]]
             size = np.count_nonzero(sizes) ** 2 / float(np.sum(1 / sizes[sizes > 0]))
+        size /= design_effect
         centre = (score + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
         radius = _Z * math.sqrt(score * (1 - score) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
         return min(max(centre - radius, 0.0), score), max(min(centre + radius, 1.0), score)

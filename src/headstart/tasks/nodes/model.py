@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,18 +12,19 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.runs.folder import part, read_arrays, read_json
 from headstart.runs.output import write_arrays, write_json
-from headstart.tasks.nodes.designs import Design, Recipe
+from headstart.tasks.nodes.designs import FEATURES_ONLY, Design, Recipe
 from headstart.tasks.nodes.ensemble import Ensemble, blend
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
 from headstart.tasks.nodes.material import EdgeRule, Material
 from headstart.tasks.nodes.metrics import Metric
 from headstart.tasks.nodes.models.learner import NODE_WEIGHTS, Weighted, Weights
+from headstart.tasks.nodes.predictions import Predictions
 from headstart.tasks.nodes.problem import Problem
-from headstart.tasks.nodes.roster import Roster
+from headstart.tasks.nodes.roster import Roster, labels_suit_edges
+from headstart.tasks.nodes.traits import TWO_HOPS, exceeds, level_counts, remoteness
 
-MOST_CLASS_COLUMNS = 50
-
-_PART_NAMES = np.array(["" if each is Part.NONE else each.name.lower() for each in Part], dtype=object)
+# Test nodes say nothing of a remoteness that under this share of them reached.
+_RARE = 0.05
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,7 +36,8 @@ class Model:
         classes: The user's name for each column of probabilities.
         threshold: The cut-off for `metric.positive`, or None to predict the likeliest class.
         layout: How the training graph was read.
-        roster: The training graph's nodes, if any weights refer to them.
+        roster: The training graph's nodes.
+        tested_remoteness: How many test nodes had each level of `traits.remoteness`.
     """
 
     recipe: Recipe
@@ -47,9 +49,13 @@ class Model:
     edges: EdgeRule
     layout: Mapping[str, Any]
     roster: Roster
+    tested_remoteness: Sequence[int] = ()
 
     @classmethod
-    def of(cls, ensemble: Ensemble, graph: Graph, problem: Problem, threshold: float | None) -> Self:
+    def of(
+        cls, ensemble: Ensemble, graph: Graph, problem: Problem, threshold: float | None, parts: np.ndarray
+    ) -> Self:
+        """`parts` has the `Part` that each node's label had for this ensemble."""
         members, spare = ensemble.members, ensemble.spare
         return cls(
             recipe=Recipe(tuple(member.design for member in members), ensemble.shares),
@@ -60,7 +66,7 @@ class Model:
             threshold=threshold,
             edges=EdgeRule.of(graph),
             layout=graph.layout,
-            roster=Roster() if all(member.portable for member in members) else Roster.of(graph),
+            roster=Roster.of(graph, parts),
         )
 
     @property
@@ -81,50 +87,95 @@ class Model:
 
         With `use_labels`, the graph's labels are added to the known ones.
         """
-        triples = zip(self.recipe.designs, self.weights, self.recipe.shares, strict=False)
-        members = [(design.learner(), weights, share) for design, weights, share in triples]
         if graph is None:
-            return members
+            triples = zip(self.recipe.designs, self.weights, self.recipe.shares, strict=False)
+            return [(design.learner(), weights, share) for design, weights, share in triples]
+        return self._members_for(graph, self._positions(graph), self._given(graph, use_labels))
+
+    def predict(self, graph: Graph, *, use_labels: bool = False) -> Predictions:
+        """For each example of a graph that was read with this model's layout.
+
+        A node's part is that which its label had for this model, and training if it is given as input now.
+        """
+        positions = self._positions(graph)
+        given = self._given(graph, use_labels and self.takes_labels)
+        material = Material.of(graph, self.edges)
+        members = self._members_for(graph, positions, given)
+        probabilities = _blended(members, material)
+        parts = self.roster.parts_in(graph, positions)
+        parts[given != UNLABELLED] = Part.TRAIN
+        takes_nodes = any(NODE_WEIGHTS & weights.keys() for weights in self.weights)
+        if parts.any() or not takes_nodes:  # Otherwise the members that need known nodes are out already.
+            remote = self._remote_newcomers(graph, positions, parts)
+            stand_ins = self._portable(members)
+            if takes_nodes and remote.any() and stand_ins:
+                probabilities[remote] = _blended(stand_ins, material)[remote]
+        predicted = self.metric.decide(probabilities, self.threshold)
+        return Predictions(
+            classes=self.classes, ids=graph.ids, probabilities=probabilities, predicted=predicted, parts=parts
+        ).rows(graph.examples)
+
+    def _given(self, graph: Graph, use_labels: bool) -> np.ndarray:
+        """(n,) the graph's labels as indices into `classes`, if they are to be used."""
         indices = [self.classes.index(name) if name in self.classes else UNLABELLED for name in graph.classes]
-        given = np.array([*indices, UNLABELLED])[
+        return np.array([*indices, UNLABELLED])[
             graph.labels if use_labels else np.full_like(graph.labels, -1)
         ]
+
+    def _positions(self, graph: Graph) -> np.ndarray:
+        """Where each training node stands in the graph, or -1; all -1 if it is a graph of other nodes."""
         positions = self.roster.positions(graph)
-        laid = [(learner, _laid_out(weights, positions, given), share) for learner, weights, share in members]
+        if self.roster.agrees(graph, positions):
+            return positions
+        known = next((weights for weights in self.weights if "labels" in weights), None)
+        if known and self.roster.parts:
+            labels = _placed(known["labels"], positions, len(graph.ids))
+            if labels_suit_edges(graph, labels):
+                _warn(
+                    f"{graph.name} has ids of the training graph, but neither its edges nor its features. "
+                    "The known labels suit the new edges, so the nodes were taken to be the same. "
+                    "If they are not, give them other ids."
+                )
+                return positions
+        return np.full_like(positions, -1)
+
+    def _members_for(self, graph: Graph, positions: np.ndarray, given: np.ndarray) -> list[Weighted]:
+        laid = [
+            (learner, _laid_out(weights, positions, given), share)
+            for learner, weights, share in self.members()
+        ]
         usable = [member for member in laid if member[1]]
-        if len(usable) == len(members):
+        if len(usable) == len(laid):
             return usable
         problem = f"{graph.name} is not a graph of the nodes whose labels or neighbours this model knows."
         if not usable and not self.spare:
             raise InputError(f"{problem} Pass some of its labels with --labels, or fit on it.")
-        warnings.warn(
-            f"{problem} The parts that need them are left out, so the score may not hold.", stacklevel=4
+        _warn(f"{problem} The parts that need them are left out, so the score may not hold.")
+        return _rescaled(usable) or self._portable([])
+
+    def _portable(self, members: Sequence[Weighted]) -> list[Weighted]:
+        """Those of the members that need no known node, or else the spare, if there is one."""
+        spare = [(self.spare.learner(), self.weights[-1], 1.0)] if self.spare else []
+        return _rescaled([member for member in members if not NODE_WEIGHTS & member[1].keys()]) or spare
+
+    def _remote_newcomers(self, graph: Graph, positions: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """(n,) the new nodes that no label is near. It warns if test nodes were nearer to labels."""
+        new = graph.examples & (parts == Part.NONE)
+        new[positions[positions >= 0]] = False
+        if not (self.tested_remoteness and new.any()) or self.recipe.designs == (FEATURES_ONLY,):
+            return np.zeros_like(new)
+        levels = remoteness(graph, parts == Part.TRAIN)
+        tested = np.array(self.tested_remoteness)
+        beyond_tested = np.cumsum(tested[::-1])[::-1] < _RARE * tested.sum()
+        remote = new & (levels > TWO_HOPS) & beyond_tested[levels]
+        if not (exceeds(level_counts(levels[new]), tested) or remote.sum() > new.sum() / 2):
+            return np.zeros_like(new)
+        _warn(
+            f"The new nodes of {graph.name}, {new.sum():,} in all, lie further from known labels than the "
+            "test nodes did, so the score may not hold for them. "
+            "For a model and a score that suit them, fit on a graph that has them with blank labels."
         )
-        if not usable and self.spare:
-            return [(self.spare.learner(), self.weights[-1], 1.0)]
-        total = math.fsum(share for _, _, share in usable)
-        return [(learner, weights, share / total) for learner, weights, share in usable]
-
-    def probabilities(self, graph: Graph, *, use_labels: bool = False) -> np.ndarray:
-        """(n, k), for a graph that was read with this model's layout."""
-        material, members = Material.of(graph, self.edges), self.members(graph, use_labels=use_labels)
-        each = [learner.predict(weights, material) for learner, weights, _ in members]
-        return blend(each, [share for _, _, share in members])
-
-    def table(
-        self, ids: np.ndarray, probabilities: np.ndarray, parts: np.ndarray | None = None
-    ) -> dict[str, np.ndarray]:
-        """The columns of `predictions.csv`."""
-        predicted = self.metric.decide(probabilities, self.threshold)
-        columns = {
-            "id": ids.astype(object),
-            "prediction": np.array(self.classes, dtype=object)[predicted],
-            "confidence": probabilities[np.arange(len(ids)), predicted],
-            "split": _PART_NAMES[np.zeros(len(ids), dtype=int) if parts is None else parts],
-        }
-        if len(self.classes) <= MOST_CLASS_COLUMNS:
-            columns |= {f"p_{name}": p for name, p in zip(self.classes, probabilities.T, strict=True)}
-        return columns
+        return remote
 
     def save(self, folder: Path) -> None:
         arrays = {
@@ -151,13 +202,33 @@ class Model:
             raise InputError(f"{folder / 'model.json'} is damaged ({error!r}). Fit again.") from error
 
 
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=7)
+
+
+def _blended(members: Sequence[Weighted], material: Material) -> np.ndarray:
+    each = [learner.predict(weights, material) for learner, weights, _ in members]
+    return blend(each, [share for _, _, share in members])
+
+
+def _rescaled(members: Sequence[Weighted]) -> list[Weighted]:
+    total = math.fsum(share for _, _, share in members)
+    return [(learner, weights, share / total) for learner, weights, share in members]
+
+
+def _placed(labels: np.ndarray, positions: np.ndarray, nodes: int) -> np.ndarray:
+    """The training nodes' labels in a graph of so many nodes."""
+    placed = np.full(nodes, UNLABELLED)
+    placed[positions[positions >= 0]] = labels[positions >= 0]
+    return placed
+
+
 def _laid_out(weights: Weights, positions: np.ndarray, given: np.ndarray) -> Weights:
     """The weights for a graph in which the training nodes have these positions; none if they do not apply."""
     laid = dict(weights)
     if "anchors" in weights:
         laid["anchors"] = positions[weights["anchors"]]
     if "labels" in weights:
-        known = np.full(len(given), UNLABELLED)
-        known[positions[positions >= 0]] = weights["labels"][positions >= 0]
+        known = _placed(weights["labels"], positions, len(given))
         laid["labels"] = np.where(given == UNLABELLED, known, given)
     return {} if any((laid[name] < 0).all() for name in NODE_WEIGHTS & laid.keys()) else laid

@@ -49,7 +49,7 @@ class Problem:
                     "choose among models. Give them a second class, or pass --metric accuracy."
                 )
             chosen = Metric.choose("accuracy", counts)
-        return cls(Material.of(graph, EdgeRule.of(graph)), labels, classes, split.folds, chosen)
+        return cls(Material.of(split.graph, EdgeRule.of(graph)), labels, classes, split.folds, chosen)
 
     @property
     def labelled(self) -> np.ndarray:
@@ -66,9 +66,13 @@ class Problem:
         return (weights / weights[self.labels[nodes]].mean()).astype(np.float32)
 
     @property
+    def validated(self) -> np.ndarray:
+        """The validation nodes of each fold in turn."""
+        return np.concatenate([validation for _, validation in self.folds])
+
+    @property
     def validation_labels(self) -> np.ndarray:
-        """Those of each fold in turn."""
-        return np.concatenate([self.labels[validation] for _, validation in self.folds])
+        return self.labels[self.validated]
 
     def validate(self, probabilities: np.ndarray) -> float:
         """The score of each fold's validation probabilities, taken together."""

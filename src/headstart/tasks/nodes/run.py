@@ -11,9 +11,11 @@ from headstart.knowledge.records import Dataset
 from headstart.report.runs import fit_page
 from headstart.runs.folder import claim, write_results
 from headstart.runs.output import write_table
+from headstart.tasks.nodes.graph import Part
 from headstart.tasks.nodes.metrics import Metric
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options
+from headstart.tasks.nodes.predictions import Predictions, typed_classes
 
 
 def job_of(dataset: Dataset, metric: Metric, options: Options) -> dict[str, Any]:
@@ -30,24 +32,26 @@ def job_of(dataset: Dataset, metric: Metric, options: Options) -> dict[str, Any]
 class Run:
     """A model with its summary and its predictions, in input order, for the graph that it was fitted on.
 
-    `held_out` is the table of test predictions that were scored, made before any test label was seen.
+    No prediction comes from a model that saw that node's label.
     """
 
     job: Mapping[str, Any]
     model: Model
     summary: dict[str, Any]
-    ids: np.ndarray
-    probabilities: np.ndarray
-    parts: np.ndarray
-    held_out: Mapping[str, np.ndarray]
-
-    def table(self) -> dict[str, np.ndarray]:
-        return self.model.table(self.ids, self.probabilities, self.parts)
+    predictions: Predictions
 
     def save(self, folder: Path) -> None:
         claim(folder, self.job)
-        write_results(folder, self._write_model, "predictions", self.table(), self.summary, fit_page)
+        write_results(
+            folder, self._write_model, "predictions", _table(self.predictions), self.summary, fit_page
+        )
 
     def _write_model(self, folder: Path) -> None:
         self.model.save(folder)
-        write_table(folder / "test_predictions.csv", self.held_out)
+        tested = self.predictions.rows(self.predictions.parts == Part.TEST)
+        write_table(folder / "test_predictions.csv", _table(tested))
+
+
+def _table(predictions: Predictions) -> dict[str, np.ndarray]:
+    """Integers are written as they were read. Booleans and floats have several spellings, so go as text."""
+    return predictions.table(as_spelt=typed_classes(predictions.classes).dtype.kind != "i")

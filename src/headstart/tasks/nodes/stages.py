@@ -16,6 +16,7 @@ from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Outcome, shar
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
 from headstart.tables.names import counted
+from headstart.tasks.nodes.cross_fit import FOLDS, OutOfFold, cross_fit
 from headstart.tasks.nodes.designs import FEATURES_ONLY, SIMPLE, Design
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import memory_share
@@ -31,12 +32,15 @@ Announce = Callable[[str, bool], None]
 
 # The most that each may take, as shares of the whole time.
 _SIMPLE_SHARE = 0.2
+_CROSS_FIT_SHARE = 0.1
 _TRIAL_SHARE = 0.4
 _REFIT_SHARE = 0.15
 _FINISH_SHARE = 0.03
 # However short the whole time is, these are allowed. A first trial also waits for torch to load.
 _SIMPLE_SECONDS = 1
+_CROSS_FIT_SECONDS = 0.5
 _TRIAL_SECONDS = 5
+_FEWEST_STEPS = 60
 # What label propagation takes on a large graph, for each edge end and class.
 _SECONDS_PER_MESSAGE = 5e-8
 
@@ -64,7 +68,19 @@ class Stages:
             score = problem.validate(trained.validation)
             yield Candidate(design, model, score, trained.effort.best_step, cost=time.time() - started)
             self.announce(f"{'simple':9} {score:.4f}  {design.description}", True)
-        problem.material.release()
+
+    def cross_fit(self, simple: Sequence[Candidate], leaders: np.ndarray) -> OutOfFold:
+        """Predictions for the training nodes, from the best blend of simple models that time allows."""
+        self.announce("predicting the training nodes out of fold", False)
+        seconds = max(_CROSS_FIT_SHARE * self.options.seconds, _CROSS_FIT_SECONDS)
+        wanted = self.options.config.designs if self.options.config else ()
+        ranked = sorted([c for c in simple if c.design in wanted] or simple, key=lambda c: -c.score)
+        affordable: list[Candidate] = []
+        for candidate in ranked:
+            if FOLDS * sum(each.cost for each in (*affordable, candidate)) <= seconds:
+                affordable.append(candidate)
+        ensemble = Ensemble.select(self.problem, affordable or simple[:1])
+        return cross_fit(self.problem, ensemble, leaders, time.time() + seconds)
 
     def search(self, simple: Sequence[Candidate], *, refit: bool) -> Iterator[Trial]:
         """Each trial, once it is in the journal. With `refit`, time is left for that."""
@@ -90,7 +106,7 @@ class Stages:
             if isinstance(news, Trial):
                 yield news
 
-    def choose(self, simple: Sequence[Candidate]) -> Ensemble:
+    def choose(self, simple: Sequence[Candidate], *, wary: bool) -> Ensemble:
         """The recipe that the user gave, or else the ensemble that validation supports."""
         options, journal, space = self.options, self.journal, self.options.searched
         found = {
@@ -114,10 +130,13 @@ class Stages:
             for other in (candidate for candidate in simple if candidate not in candidates):
                 leads = not candidates or other.score > candidates[0].score
                 candidates.insert(0 if leads else len(candidates), other)
-        return Ensemble.select(self.problem, candidates).with_spare(found.values())
+        return Ensemble.select(self.problem, candidates, wary=wary).with_spare(found.values())
 
-    def refit(self, ensemble: Ensemble, labels: np.ndarray) -> Ensemble:
-        """Each member trained on all these labels, unless there is no time, or it then fits them worse."""
+    def refit(self, ensemble: Ensemble, labels: np.ndarray, *, longer: bool) -> Ensemble:
+        """Each member trained on all these labels, unless there is no time, or it then fits them worse.
+
+        Trials that were validated far from their labels stop very early, and need to go on for `longer`.
+        """
         self.announce("training on all labels", False)
         problem, members = replace(self.problem, labels=labels), []
 
@@ -125,7 +144,8 @@ class Stages:
             return problem.metric.validate(labels[problem.labelled], model.probabilities[problem.labelled])
 
         for member, deadline in shares(ensemble.members, self.deadline):
-            model = self._refit(member, problem, deadline)
+            fewest = _FEWEST_STEPS if longer and member.trial is not None and not self.options.large else 0
+            model = self._refit(replace(member, best_step=max(member.best_step, fewest)), problem, deadline)
             better = model is not None and merit(model) >= merit(member.model)
             members.append(replace(member, model=model, refitted=True) if model and better else member)
         return replace(ensemble, members=tuple(members))

@@ -13,7 +13,8 @@ from headstart.knowledge.records import Dataset, Status
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
 from headstart.search.journal import Journal
-from headstart.tables.names import listed
+from headstart.tables.names import counted, listed
+from headstart.tasks.nodes.cross_fit import OutOfFold
 from headstart.tasks.nodes.designs import FEATURES_ONLY, STATISTICS, Design
 from headstart.tasks.nodes.drawing import drawing
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
@@ -23,6 +24,7 @@ from headstart.tasks.nodes.leaks import revealing_columns
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options
 from headstart.tasks.nodes.problem import Problem
+from headstart.tasks.nodes.reliability import Tested, reliability
 from headstart.tasks.nodes.spaces.gnn import GnnSpace
 from headstart.tasks.nodes.split import Split
 from headstart.transfer.relevance import compared
@@ -30,26 +32,40 @@ from headstart.transfer.strategy import Trial, by_score
 
 _LARGE = "The graph is too large to train on whole here, so models learnt in batches, on propagated features."
 _MOST_CONFUSED = 50
+_MUCH_UNMATCHED = 0.15
+_MUCH_WIDENING = 0.08
 
 
 def scores(
     graph: Graph,
     problem: Problem,
-    test: np.ndarray,
+    split: Split,
     chosen: np.ndarray,
     threshold: float | None,
     simple: Sequence[Candidate],
 ) -> dict[str, Any]:
     """The test score of the `chosen` probabilities, with its interval and by class, and the baselines'."""
-    metric, labels = problem.metric, problem.translate(graph.labels[test])
+    test = split.nodes(Part.TEST)
+    metric = problem.metric
+    labels = problem.translate(graph.labels[test])
 
     def measure(probabilities: np.ndarray, threshold: float | None) -> dict[str, Any]:
-        score = metric.score(labels, probabilities, threshold)
-        if math.isnan(score):
+        tested = Tested(metric, labels, probabilities, threshold)
+        if math.isnan(tested.score):
             return {"score": None, "interval": None}
-        return {"score": score, "interval": list(metric.interval(score, labels))}
+        return {"score": tested.score, "interval": list(tested.interval(split.blocks[test]))}
 
     probabilities = chosen[test]
+    measured = measure(probabilities, threshold)
+    if measured["score"] is not None:
+        tested = Tested(metric, labels, probabilities, threshold)
+        found = reliability(tested, split, chosen)
+        measured |= {
+            "interval": list(found.interval),
+            "sampling_interval": measured["interval"],
+            "unmatched": found.unmatched,
+            "by_chance": tested.by_chance(),
+        }
     truth, predicted = graph.labels[test], problem.classes[metric.decide(probabilities, threshold)]
     counts = [
         np.bincount(x, minlength=len(graph.classes)).tolist()
@@ -67,7 +83,7 @@ def scores(
     baseline = next(candidate.model for candidate in simple if candidate.design == FEATURES_ONLY)
     return {
         "test": {
-            **measure(probabilities, threshold),
+            **measured,
             "nodes": len(test),
             "classes": classes,
             "confusion": _confusion(graph.classes, truth, predicted),
@@ -129,9 +145,40 @@ def winner(ensemble: Ensemble, model: Model, validation: float) -> dict[str, Any
     }
 
 
-def split(parts: Split) -> dict[str, Any]:
+def split(graph: Graph, parts: Split, out_of_fold: OutOfFold) -> dict[str, Any]:
     sizes = {part.name.lower(): len(parts.nodes(part)) for part in Part if part is not Part.NONE}
-    return {"supplied": parts.supplied, **sizes, "folds": len(parts.folds)}
+    return {
+        "supplied": parts.supplied,
+        **sizes,
+        "folds": len(parts.folds),
+        "hidden": int(parts.hidden.sum()),
+        "grouped": parts.groups.usable,
+        "matched": parts.matched,
+        "notes": list(_split_notes(graph, parts)),
+        "cross_fitted": {
+            "nodes": len(out_of_fold.nodes),
+            "models": list(out_of_fold.models),
+            "validation": out_of_fold.validation_score,
+        },
+    }
+
+
+def _split_notes(graph: Graph, parts: Split) -> Iterator[str]:
+    if parts.groups.usable:
+        held_out = "Validation nodes" if parts.test_supplied else "Nodes"
+        yield f"{held_out} were held out in whole groups, because {parts.groups.reason}."
+    if parts.shift and parts.matched:
+        hidden = {
+            "label": int(parts.hidden.sum()),
+            "edge": (graph.adjacency.nnz - parts.graph.adjacency.nnz) // 2,
+        }
+        around = " and ".join(counted(count, noun) for noun, count in hidden.items() if count)
+        held_out = "test" if len(parts.folds) > 1 else "validation and test"
+        ending = f", with {around} around them hidden until the model was scored" if around else ""
+        yield (
+            f"The unlabelled nodes {' and '.join(parts.shift.differences)} than the labelled ones, so "
+            f"{held_out} nodes were chosen to resemble them{ending}."
+        )
 
 
 def trial(space: Space, done: Trial) -> dict[str, Any]:
@@ -182,6 +229,46 @@ def input_warnings(graph: Graph, problem: Problem, options: Options, known: Know
     for name in options.exclude:
         if not known.families(name):
             yield f"--exclude {name} changed nothing: no known dataset has that name."
+
+
+def score_warnings(scores: Mapping[str, Any], split: Split) -> Iterator[str]:
+    """Where the model is no better than a baseline, and where its score may not hold."""
+    test = scores["test"]
+    if test["score"] is None:
+        return
+    low, high = test["sampling_interval"]
+    majority = scores["baselines"]["majority"]["score"]
+    features_only = scores["baselines"]["features_only"]["score"]
+    if low <= max(majority, test["by_chance"]):
+        baseline = "always predicting the majority class" if low <= majority else "guessing"
+        level = majority if low <= majority else test["by_chance"]
+        verdict = "no better" if test["score"] <= level else "no better, beyond chance,"
+        yield (
+            f"The model is {verdict} than {baseline}: it scores {test['score']:.3f} against {level:.3f}. "
+            "Do not rely on its predictions."
+        )
+    elif features_only > high:
+        yield (
+            f"The model is worse than logistic regression on the features alone: it scores "
+            f"{test['score']:.3f} against {features_only:.3f}."
+        )
+    if split.groups.reason and not (split.groups.usable or split.test_supplied):
+        yield (
+            f"The score may not hold for new groups of nodes: {split.groups.reason}, and there are too few "
+            "such groups to hold some out."
+        )
+    if not split.shift:
+        return
+    differences = " and ".join(split.shift.differences)
+    widening = max(low - test["interval"][0], test["interval"][1] - high)
+    if split.test_supplied:
+        yield f"The score may not hold for the unlabelled nodes, which {differences} than your test nodes."
+    elif not split.matched or test["unmatched"] >= _MUCH_UNMATCHED or widening >= _MUCH_WIDENING:
+        yield (
+            f"The score may not hold for the unlabelled nodes: they {differences} than the labelled ones, "
+            "by more than the choice of test nodes could mimic, so the interval was widened. "
+            "Label a random sample of them for a firm score."
+        )
 
 
 def outcome_warnings(test: Mapping[str, Any], trials: Sequence[Trial], options: Options) -> Iterator[str]:

@@ -1,0 +1,63 @@
+"""A prediction for each of some nodes, and the table that shows them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from headstart.tasks.nodes.graph import Part
+
+MOST_CLASS_COLUMNS = 50
+
+_PART_NAMES = np.array(["" if each is Part.NONE else each.name.lower() for each in Part], dtype=object)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictions:
+    """m nodes with their (m, k) probabilities, their predicted indices into `classes`, and their `Part`."""
+
+    classes: tuple[str, ...]
+    ids: np.ndarray
+    probabilities: np.ndarray
+    predicted: np.ndarray
+    parts: np.ndarray
+
+    def rows(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            ids=self.ids[rows],
+            probabilities=self.probabilities[rows],
+            predicted=self.predicted[rows],
+            parts=self.parts[rows],
+        )
+
+    def table(self, *, as_spelt: bool = False) -> dict[str, np.ndarray]:
+        """The columns of `predictions.csv`. Classes have their own type, unless they are wanted as text."""
+        classes = np.array(self.classes, dtype=object) if as_spelt else typed_classes(self.classes)
+        columns = {
+            "id": self.ids.astype(object),
+            "prediction": (classes.astype(object) if classes.dtype.kind == "U" else classes)[self.predicted],
+            "confidence": self.probabilities[np.arange(len(self.ids)), self.predicted],
+            "split": _PART_NAMES[self.parts],
+        }
+        if len(self.classes) <= MOST_CLASS_COLUMNS:
+            columns |= {f"p_{name}": p for name, p in zip(self.classes, self.probabilities.T, strict=True)}
+        return columns
+
+
+def typed_classes(names: Sequence[str]) -> np.ndarray:
+    """Booleans, integers or floats if all are written as Python would write them, else text."""
+    if sorted(name.casefold() for name in names) == ["false", "true"]:
+        return np.array([name.casefold() == "true" for name in names])
+    for kind in np.int64, np.float64:
+        try:
+            values = np.array([kind(name) for name in names])
+        except (ValueError, OverflowError):
+            continue
+        written = all(
+            str(value) in (name, f"{name}.0") for value, name in zip(values.tolist(), names, strict=True)
+        )
+        if written and np.isfinite(values).all() and len(np.unique(values)) == len(names):
+            return values
+    return np.array(names)
