@@ -153,6 +153,16 @@ def test_a_matched_split_does_not_depend_on_the_order_of_rows():
     assert first.predictions()["split"][order].tolist() == second.predictions()["split"].tolist()
 
 
+def test_a_rare_class_that_looks_like_the_unlabelled_nodes_still_trains():
+    features = np.random.default_rng(0).normal(size=(2000, 1))
+    labels = np.where(np.arange(2000) < 1000, np.arange(2000) % 2, -1)
+    labels[:6] = np.arange(2, 8)
+    features[labels < 0] += 2
+    features[:6] = 4
+    split = split_nodes(graph_of(nx.empty_graph(2000), labels, features))
+    assert (split.matched, set(labels[split.nodes(Part.TRAIN)])) == (True, set(range(8)))
+
+
 def test_a_supplied_split_is_obeyed_and_doubted_if_unlabelled_nodes_differ():
     graph, _ = generated("whole communities", 0)
     given = np.where(graph.labels < 0, Part.NONE, np.resize([1, 1, 2, 3], len(graph.ids)))

@@ -3,16 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from headstart.tasks.nodes.cross_fit import OutOfFold
 from headstart.tasks.nodes.ensemble import Ensemble, blend
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
 from headstart.tasks.nodes.material import EdgeRule, Material
+from headstart.tasks.nodes.metrics import Metric
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.predictions import Predictions
 from headstart.tasks.nodes.problem import Problem
 from headstart.tasks.nodes.split import Split
 from headstart.tasks.nodes.traits import level_counts, remoteness
+
+_FAR_IN_LOG_ODDS = 2.0
 
 
 def deliver(
@@ -36,10 +40,7 @@ def deliver(
     parts = np.where(split.hidden, Part.TRAIN, split.parts)
 
     refitted = any(member.refitted for member in delivered.members)
-    blank = graph.examples & (graph.labels == UNLABELLED)
-    # With labels hidden, the scored model lacked too much to say how many of those nodes to flag.
-    comparable = refitted and not split.hidden.any()
-    carried = metric.carry(threshold, held_out[blank], probabilities[blank]) if comparable else threshold
+    carried = _carried(metric, threshold, split, held_out, probabilities) if refitted else threshold
     model = Model.of(delivered, graph, problem, carried, split.used * Part.TRAIN if refitted else split.parts)
     tested = remoteness(split.graph, split.parts == Part.TRAIN)[split.parts == Part.TEST]
     model = replace(model, tested_remoteness=level_counts(tested).tolist())
@@ -53,6 +54,20 @@ def deliver(
         classes=model.classes, ids=graph.ids, probabilities=probabilities, predicted=predicted, parts=parts
     )
     return model, predictions
+
+
+def _carried(
+    metric: Metric, threshold: float | None, split: Split, before: np.ndarray, after: np.ndarray
+) -> float | None:
+    """The cut-off at which the refitted model flags as many unlabelled nodes as the scored one did.
+
+    If it had labels hidden and the cut-off must move far, the new labels changed its mind, not its scale.
+    """
+    blank = split.graph.examples & (split.graph.labels == UNLABELLED)
+    carried = metric.carry(threshold, before[blank], after[blank])
+    if threshold is None or carried is None or not split.hidden.any():
+        return carried
+    return carried if abs(special.logit(carried) - special.logit(threshold)) < _FAR_IN_LOG_ODDS else threshold
 
 
 def _on_all_edges(ensemble: Ensemble, graph: Graph) -> np.ndarray:

@@ -89,6 +89,11 @@ class Shift:
         return cls(graph, walk, targets, found, levels)
 
     @property
+    def in_words(self) -> str:
+        *first, last = self.differences
+        return f"{', '.join(first)} and {last}" if first else last.value
+
+    @property
     def wanted(self) -> np.ndarray:
         return self.levels[self.targets]
 
@@ -141,6 +146,9 @@ def match(graph: Graph, labelled: np.ndarray, leaders: np.ndarray, shift: Shift,
     chances = np.bincount(group, chances)[group] / np.bincount(group)[group]
     drawn = np.zeros_like(labelled)
     drawn[pool] = rng.random(len(labelled))[group] < chances
+    strata = graph.labels[leaders]
+    for lost in np.setdiff1d(strata[drawn], strata[labelled & ~drawn]):  # Every class must train.
+        drawn[strata == lost] = False
     hidden = np.zeros_like(pool) if blocks is None else pool & ~drawn
     return Matched(drawn, hidden, fields[:, 1], blocks, _with_isolated(graph, drawn, shift, rng))
 

@@ -103,7 +103,9 @@ def reliability(tested: Tested, split: Split, probabilities: np.ndarray) -> Reli
     weightings = traits.rake(have, want, len(have), 2 * _STRETCH), _to_class_shares(tested, of_targets, shift)
     moves = [0.0, *(tested.weighted_score(weights) - tested.score for weights in weightings)]
     low -= max(-min(moves), unmatched * (low - tested.by_chance()))
-    high += max(*moves, unmatched * (1 - high) * (1 if Difference.DENSER in shift.differences else 0.5))
+    # More edges mostly help.
+    gain = unmatched * (2 if Difference.DENSER in shift.differences else 0.5)
+    high += max(*moves, gain * (1 - high))
     return Reliability((max(low, 0.0), min(high, 1.0)), unmatched)
 
 

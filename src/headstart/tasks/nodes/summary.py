@@ -33,7 +33,7 @@ from headstart.transfer.strategy import Trial, by_score
 _LARGE = "The graph is too large to train on whole here, so models learnt in batches, on propagated features."
 _MOST_CONFUSED = 50
 _MUCH_UNMATCHED = 0.15
-_MUCH_WIDENING = 0.08
+_MUCH_WIDENING = 0.12
 
 
 def scores(
@@ -53,7 +53,7 @@ def scores(
         tested = Tested(metric, labels, probabilities, threshold)
         if math.isnan(tested.score):
             return {"score": None, "interval": None}
-        return {"score": tested.score, "interval": list(tested.interval(split.blocks[test]))}
+        return {"score": tested.score, "interval": list(tested.interval(split.groups.leaders[test]))}
 
     probabilities = chosen[test]
     measured = measure(probabilities, threshold)
@@ -176,7 +176,7 @@ def _split_notes(graph: Graph, parts: Split) -> Iterator[str]:
         held_out = "test" if len(parts.folds) > 1 else "validation and test"
         ending = f", with {around} around them hidden until the model was scored" if around else ""
         yield (
-            f"The unlabelled nodes {' and '.join(parts.shift.differences)} than the labelled ones, so "
+            f"The unlabelled nodes {parts.shift.in_words} than the labelled ones, so "
             f"{held_out} nodes were chosen to resemble them{ending}."
         )
 
@@ -242,11 +242,8 @@ def score_warnings(scores: Mapping[str, Any], split: Split) -> Iterator[str]:
     if low <= max(majority, test["by_chance"]):
         baseline = "always predicting the majority class" if low <= majority else "guessing"
         level = majority if low <= majority else test["by_chance"]
-        verdict = "no better" if test["score"] <= level else "no better, beyond chance,"
-        yield (
-            f"The model is {verdict} than {baseline}: it scores {test['score']:.3f} against {level:.3f}. "
-            "Do not rely on its predictions."
-        )
+        caveat = "" if test["score"] <= level else ", for all that the test nodes can show"
+        yield f"The model is no better than {baseline}{caveat}: {test['score']:.3f} against {level:.3f}."
     elif features_only > high:
         yield (
             f"The model is worse than logistic regression on the features alone: it scores "
@@ -259,11 +256,16 @@ def score_warnings(scores: Mapping[str, Any], split: Split) -> Iterator[str]:
         )
     if not split.shift:
         return
-    differences = " and ".join(split.shift.differences)
+    differences = split.shift.in_words
     widening = max(low - test["interval"][0], test["interval"][1] - high)
     if split.test_supplied:
         yield f"The score may not hold for the unlabelled nodes, which {differences} than your test nodes."
-    elif not split.matched or test["unmatched"] >= _MUCH_UNMATCHED or widening >= _MUCH_WIDENING:
+    elif not split.matched:
+        yield (
+            f"The score may not hold for the unlabelled nodes: they {differences} than the labelled ones, "
+            "and the test nodes could not be chosen to resemble them."
+        )
+    elif test["unmatched"] >= _MUCH_UNMATCHED or widening >= _MUCH_WIDENING:
         yield (
             f"The score may not hold for the unlabelled nodes: they {differences} than the labelled ones, "
             "by more than the choice of test nodes could mimic, so the interval was widened. "
