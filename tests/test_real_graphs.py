@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from headstart import KnowledgeGraph, NodeClassifier
+from headstart import NodeClassifier
+from headstart.knowledge.graph import Knowledge
 from headstart.tasks.nodes.spaces.cells import CellSpace, config_of
 
 pytestmark = pytest.mark.slow
@@ -29,7 +30,7 @@ def test_npz_and_csv_give_the_same_good_model(shared, tmp_path, name, least):
 
 @pytest.mark.parametrize("name", ["cora", "citeseer"])
 def test_a_two_layer_gcn_scores_as_in_the_benchmark(shared, name):
-    sources = KnowledgeGraph("none").sources(CellSpace(), {}, scores="test")
+    sources = Knowledge("none").sources(CellSpace(), {}, scores="test")
     source = next(source for source in sources if source.dataset.name == name)
     config = config_of("0123", ["skip", "skip", "gcn", "gcn"])
     published = next(

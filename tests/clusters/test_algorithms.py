@@ -11,9 +11,9 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_blobs, make_circles
 from sklearn.mixture import GaussianMixture
 
+from headstart.tables.encoders import Feature
 from headstart.tasks.clusters import mixtures, trees
 from headstart.tasks.clusters.algorithms import ALGORITHMS
-from headstart.tasks.clusters.columns import Feature
 from headstart.tasks.clusters.dataset import sample_rows
 from headstart.tasks.clusters.geometry import Geometry
 from headstart.tasks.clusters.indices import Partitions

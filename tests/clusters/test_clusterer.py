@@ -10,9 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from headstart import AutoClusterer, InputError, KnowledgeGraph, load, profile, recommend
+from headstart import AutoClusterer, InputError, load, profile, recommend
+from headstart.knowledge.graph import Knowledge
+from headstart.tables.encoders import Feature
 from headstart.tasks.clusters.assignment import Assignment
-from headstart.tasks.clusters.columns import Feature
 from headstart.tasks.clusters.space import ClusterSpace, Method
 from headstart.tasks.clusters.survey import Sample
 
@@ -71,7 +72,7 @@ def test_a_loaded_or_pickled_model_assigns_old_and_new_rows(fitted, customers):
     for model in load(fitted[1]), pickle.loads(pickle.dumps(fitted[0])):
         pd.testing.assert_frame_equal(model.predictions(customers[0]), fitted[0].predictions())
         assert model.predict(new).tolist() == [2, 1]
-    with pytest.raises(InputError, match="lacks columns that were clustered on: 'spend'"):
+    with pytest.raises(InputError, match="lacks columns that the model was fitted on: 'spend'"):
         fitted[0].predict(new.drop(columns="spend"))
 
 
@@ -197,7 +198,7 @@ def test_only_a_given_store_remembers_and_never_a_score(customers, home, tmp_pat
     AutoClusterer(time=0.01).fit(customers[0])
     assert not list(home.iterdir())
     AutoClusterer(time=0.01, store=tmp_path / "store.sqlite").fit(customers[0])
-    knowledge = KnowledgeGraph(tmp_path / "store.sqlite")
+    knowledge = Knowledge(tmp_path / "store.sqlite")
     assert (knowledge.latest(), knowledge.datasets()[-1].profile) == (
         1,
         fitted[0].summary_["dataset"]["profile"],
@@ -232,7 +233,7 @@ def test_density_methods_are_recommended_for_rings_and_not_for_overlapping_blobs
 @pytest.mark.parametrize(
     ("name", "rows", "left_out"),
     [
-        ("AirQualityUCI.csv", 9357, ["Date", "Time", "NMHC(GT)"]),
+        ("AirQualityUCI.csv", 9357, ["Date", "Time"]),
         ("BreastCancer1.csv", 569, ["id"]),
         ("breast-cancer-wisconsin.data", 699, ["1"]),
         ("ecoli.data", 336, ["1"]),

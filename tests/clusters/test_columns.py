@@ -4,6 +4,7 @@ import pytest
 
 from headstart import InputError
 from headstart.tables.formats import read_table
+from headstart.tables.kinds import typed
 from headstart.tasks.clusters.columns import read_columns
 from headstart.tasks.clusters.options import Options
 
@@ -50,7 +51,7 @@ def test_a_whole_numbered_measurement_is_no_id_even_if_it_is_sorted():
     assert read(area=np.sort(RNG.integers(20_000, 200_000, ROWS))).left_out == {}
 
 
-def test_a_rising_first_column_of_a_file_without_a_header_is_an_id(tmp_path):
+def test_a_first_column_of_long_numbers_in_a_file_without_a_header_is_an_id(tmp_path):
     ids = np.sort(RNG.integers(10**6, 2 * 10**6, ROWS))
     (file := tmp_path / "rows.data").write_text(
         "".join(f"{i},{x}\n" for i, x in zip(ids, MEASURE, strict=True))
@@ -58,22 +59,25 @@ def test_a_rising_first_column_of_a_file_without_a_header_is_an_id(tmp_path):
     assert read_columns(read_table(file), Options.of()).plan.id == "1"
 
 
-def test_a_sentinel_is_a_blank_and_is_named_unless_the_user_says_otherwise():
+def test_a_sentinel_is_named_and_stays_until_the_user_says_that_it_is_a_blank():
     gas = np.where(np.arange(ROWS) % 10 == 0, -200, MEASURE)
     reading = read(gas=gas)
-    assert np.isnan(reading.cells[:, 1]).tolist() == (gas == -200).tolist()
-    assert "--missing -200" in reading.warnings[0]
-    assert read(gas=gas, missing=["none"]).cells[:, 1].tolist() == gas.tolist()
-    again = reading.plan.read(read_table(pd.DataFrame({"GAS": [-200, 3], "measure": [1, 2]})))
+    assert reading.cells[:, 1].tolist() == gas.tolist()
+    assert "'gas'. If it means a blank, pass --missing=-200" in reading.warnings[0]
+    reading = read(gas=gas, missing=[-200])
+    assert (np.isnan(reading.cells[:, 1]).tolist(), reading.warnings) == ((gas == -200).tolist(), [])
+    again, _ = reading.plan.read(
+        read_table(pd.DataFrame({"GAS": [-200, 3], "measure": [1, 2]}), reading.plan.schema)
+    )
     assert np.isnan(again).tolist() == [[False, True], [False, False]]
 
 
-def test_a_sentinel_is_a_blank_only_where_it_is_one():
+def test_only_a_code_that_stands_far_off_is_named():
     tenure, vote = np.where(np.arange(ROWS) < 5, -1, MEASURE), RNG.choice([-1, 0, 1], ROWS)
     answer = np.where(np.arange(ROWS) < 9, 99, RNG.integers(1, 6, ROWS))
     freezer = np.where(np.arange(ROWS) < 50, -18, MEASURE / 10)
-    cells = read(tenure=tenure, vote=vote, answer=answer, freezer=freezer).cells
-    assert np.isnan(cells).sum(axis=0).tolist() == [0, 5, 0, 9, 0]
+    warnings = read(tenure=tenure, vote=vote, answer=answer, freezer=freezer).warnings
+    assert [warning.split("'")[1::2] for warning in warnings] == [["tenure"], ["answer"]]
 
 
 def test_a_measurement_is_kept_whatever_its_name():
@@ -106,12 +110,12 @@ def test_a_word_for_missing_in_a_column_of_numbers_is_refused_until_it_is_named(
 def test_categories_ignore_letter_case_and_an_unseen_one_is_none_of_them():
     reading = read(colour=["Red", "red ", "Red", "blue", "?"] * 40, code=pd.Categorical([10, 20] * 100))
     assert [feature.categories for feature in reading.plan.features] == [
-        None,
+        (),
         ("", "blue", "Red"),
         ("10", "20"),
     ]
     new = pd.DataFrame({"measure": 1, "colour": ["RED", "green", None], "code": 20})
-    assert np.nan_to_num(reading.plan.read(read_table(new))[:, 1:], nan=-1).tolist() == [
+    assert np.nan_to_num(reading.plan.read(read_table(new))[0][:, 1:], nan=-1).tolist() == [
         [2, 1],
         [-1, 1],
         [0, 1],
@@ -142,7 +146,7 @@ def test_arff_keeps_quotes_blanks_lines_and_declared_categories(tmp_path):
     wind, grade, sky = read_table(file).columns
     assert (wind.name, np.nan_to_num(wind.numbers(), nan=-1).tolist()) == ("wind speed", [1.5, -1, 2])
     assert sky.text().to_pylist() == ["part, cloud", "it's clear", "it's clear"]
-    assert (wind.nominal, grade.nominal) == (False, True)
+    assert [typed(column).schema.kind for column in (wind, grade)] == ["number", "category"]
     assert "line 10" in grade.place(1)
 
 

@@ -323,3 +323,24 @@ def test_published_tables_go_in_by_the_general_path(shared, file, metric, column
         assert set(recommend(space="theirs", strategy=strategy).designs[0].design.config) == set(
             columns.split(",")
         )
+
+
+def test_declared_columns_and_blanks_are_obeyed(tmp_path):
+    (file := tmp_path / "runs.csv").write_text(
+        "version,memory,error\n1.10,4 GB,0.2\n1.1,8 GB,0.1\n2,tbd,crash\n"
+    )
+    layout = {
+        "space": "s",
+        "name": "d",
+        "metric": "error",
+        "direction": "min",
+        "config": ["version", "memory"],
+    }
+    knowledge = KnowledgeGraph(tmp_path / "store")
+    knowledge.import_results(
+        file, column=["version=category", "memory=number"], missing=["tbd", "crash"], **layout
+    )
+    assert [model.config for model in knowledge.best_models("d")] == [
+        {"version": "1.1", "memory": 8},
+        {"version": "1.10", "memory": 4},
+    ]

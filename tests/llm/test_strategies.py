@@ -11,6 +11,7 @@ import pytest
 from llm import local_model
 
 from headstart import InputError, KnowledgeGraph, LanguageModel, NodeClassifier, read_graph
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Status
 from headstart.search.journal import Journal
 from headstart.search.llm.adviser import Adviser
@@ -66,7 +67,7 @@ def server(monkeypatch):
 def propose(server, runs):
     """Proposes in the user's own space, after a trial of depth 2 with dart."""
     KnowledgeGraph().import_results(runs[0][:12], **runs[1])
-    known, model = subject(KnowledgeGraph(), "xgb"), LanguageModel(server.url, "scripted")
+    known, model = subject(Knowledge(), "xgb"), LanguageModel(server.url, "scripted")
     model.check(10)
     last = Trial(
         number=1,

@@ -31,7 +31,7 @@ def test_a_repeated_pair_keeps_its_largest_weight(read, links):
 def test_a_column_called_weight_is_taken_unless_ignored(read, links):
     text = "Source,Target,Weight\na,b,2.5\n"
     assert links(read(text)) == {("a", "b"): 2.5}
-    assert "weighted by 'Weight'" in read(text).reading.notes[0]
+    assert "weight 'Weight'" in read(text).reading.notes[0]
     assert links(read(text, ignore=["weight"])) == {("a", "b"): 1}
     assert links(read("1 2 7\n2 3 8\n", weight=3)) == {("1", "2"): 7, ("2", "3"): 8}
 
@@ -43,12 +43,13 @@ def test_unusable_weights_are_refused(read, weight, shown):
 
 
 def test_transactions_give_sums_in_and_out(read, links):
-    graph = read("txn_id,from,to,amount,time,memo\n1,a,b,10,5,x\n2,a,b,20,6,y\n3,b,c,60,7,x\n")
+    graph = read("txn_id,from,to,amount,time,memo\n1,a,b,10,5,x\n2,a,b,20,6,x\n3,b,c,60,7,x\n")
     assert links(graph) == {("a", "b"): 1, ("b", "c"): 1}
     assert graph.feature_names == ("amount", "amount")
     sums = np.array([[0, 30], [30, 60], [60, 0]])
     assert_allclose(graph.features, (sums - sums.mean(axis=0)) / sums.std(axis=0), atol=1e-6)
-    assert "not used, being ids, times or text: 'txn_id', 'time', 'memo'" in graph.reading.notes[0]
+    for told in "(ids or names) 'txn_id'", "(dates or times) 'time'", "(one value only) 'memo'":
+        assert told in graph.reading.notes[0]
 
 
 def test_unnamed_timestamps_are_not_summed(read):
@@ -82,10 +83,9 @@ def test_positions_are_not_mistaken_for_names_in_a_row(read, links):
     assert links(read("0 1\n1 2\n2 3\n", source=2, target=1)) == {("1", "0"): 1, ("2", "1"): 1, ("3", "2"): 1}
 
 
-def test_a_matrix_or_numbered_rows_are_not_taken_for_edges(read):
-    for text in ["0,1,0,0,1\n" * 5, "".join(f"{i},{i % 5},{i % 3}\n" for i in range(30))]:
-        with pytest.raises(InputError, match="--source COL"):
-            read(text)
+def test_numbered_rows_are_not_taken_for_edges(read):
+    with pytest.raises(InputError, match="--source COL"):
+        read("".join(f"{i},{i % 5},{i % 3}\n" for i in range(30)))
 
 
 def test_a_first_edge_is_not_lost_as_a_header(read, links):
@@ -111,7 +111,7 @@ def test_ids_damaged_by_an_export_are_named(read):
     with pytest.raises(InputError, match=r"both the ids '2' and '2.0'"):
         read("from,to\n1,2.0\n2,3.0\n")
     graph = read("from,to\n" + "".join(f"{i},{i + 1}\n" for i in range(20)) + "3,NA\n")
-    assert "ids are numbers, except 'NA'" in graph.reading.notes[0]
+    assert "ids are numbers, except 'NA'" in graph.reading.notes[1]
 
 
 def test_no_edges_at_all(read):
@@ -124,7 +124,7 @@ def test_a_lone_third_column_is_the_weight(read, write, links):
     text = "a b 0.5\nb c 2\n"
     graph = read(text)
     assert (links(graph), graph.feature_names) == ({("a", "b"): 0.5, ("b", "c"): 2}, ())
-    assert "third column" in graph.reading.notes[0]
+    assert "weight '3'" in graph.reading.notes[0]
     assert links(read_like(graph.layout, write("e.csv", "a b 0\nb c 4\n"))) == {("b", "c"): 4}
     for name in ("weight", 3):
         assert set(links(read(text, ignore=[name])).values()) == {1}
@@ -132,7 +132,7 @@ def test_a_lone_third_column_is_the_weight(read, write, links):
 
 @pytest.mark.parametrize("values", [(-1, 2), (0, 2), (1999, 2004), (1200000000, 1200000500), ("x", "y")])
 def test_a_third_column_unfit_for_weights_is_not_taken(read, values):
-    assert read("1 2 {}\n2 3 {}\n".format(*values)).layout["weight"] is None
+    assert read("1 2 {}\n2 3 {}\n".format(*values)).edges.data.tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("attributes", ["{'weight': 2}", "{'weight': 2, 'kind': 'x'}"])

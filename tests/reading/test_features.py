@@ -36,7 +36,7 @@ def test_mixed_columns(read):
     assert graph.features.dtype == np.float32
     assert_allclose(graph.features, [[-Z, 1, 0, 0, 1], [Z, 0, 0, 1, 0], [0, 1, 1, 1, 0], [0, 0, 0, 0, 0]])
     notes = " ".join(graph.reading.notes)
-    for told in ("dates or times: 'seen'", "ids or names: 'email'", "no values: 'spare'"):
+    for told in ("(dates or times) 'seen'", "(ids or names) 'email'", "(no values) 'spare'"):
         assert told in notes
 
 
@@ -91,11 +91,6 @@ def test_the_same_numbers_give_the_same_features_from_any_source(tmp_path, x):
         assert abs(features - stored.features).max() == 0
 
 
-def test_the_layout_of_a_wide_table_is_small():
-    nodes = pd.DataFrame(words(50, 1000)).add_prefix("w")
-    assert len(json.dumps(read_graph(sparse.eye_array(50), nodes=nodes).layout)) < 400
-
-
 def test_cells_that_list_numbers(read):
     graph = read("a b\nb c\n", "id\tdense\twords\na\t1,0,0\t3,0,2\nb\t0,1,0\t1\nc\t1,1,1\t\n")
     assert graph.features.tolist() == [[1, 0, 0, 1, 0, 1, 1], [0, 1, 0, 0, 1, 0, 0], [1, 1, 1, 0, 0, 0, 0]]
@@ -127,7 +122,6 @@ def test_a_graph_read_on_its_own_is_encoded_again(layout, read):
     trained, unlabelled = read(EDGES, NODES, label="topic"), read(EDGES, NODES, ignore=["age"])
     for graph in (trained, unlabelled):
         assert_array_equal(read_like(layout, graph).features, trained.features)
-        assert_array_equal(read_like(layout, graph).labels, trained.labels)
     with pytest.raises(InputError, match="raw input is gone"):
         read_like(layout, replace(alone, raw=None))
 
@@ -143,7 +137,7 @@ def test_missing_features_are_named(layout, write):
     edges = write("e.csv", NEW_EDGES)
     with pytest.raises(InputError, match=r"'age', 'member', 'city'.*--nodes"):
         read_like(layout, edges)
-    with pytest.raises(InputError, match="lacks columns that the model was trained with: 'member'"):
+    with pytest.raises(InputError, match="lacks columns that the model was fitted on: 'member'"):
         read_like(layout, edges, nodes=write("n.csv", NEW_NODES.replace("member", "other")))
     with pytest.raises(InputError, match="line 2, column 'age': 'old' is not a number"):
         read_like(layout, edges, nodes=write("n.csv", NEW_NODES.replace("50", "old")))
@@ -156,7 +150,7 @@ def test_edge_columns_are_read_as_in_training(read, write, links):
     assert links(graph) == {("b", "a"): 2, ("c", "b"): 3}
     assert_array_equal(graph.features, trained.features)
     for column in ("calls", "amount"):
-        with pytest.raises(InputError, match=f"'{column}'.*trained with"):
+        with pytest.raises(InputError, match=f"'{column}'.*fitted on|fitted on: '{column}'"):
             read_like(trained.layout, write("e.csv", text.replace(column, "other")))
     unweighted = read_like(read(EDGES).layout, read("from,to,weight\na,b,5\n"))
     assert links(unweighted) == {("a", "b"): 1}

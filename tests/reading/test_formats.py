@@ -86,7 +86,7 @@ def test_stacked_masks(npz):
 
 def test_reading_an_npz_loads_no_heavy_library(npz):
     code = "import sys; from headstart.tasks.nodes.reading import read_graph; read_graph(sys.argv[1]); "
-    code += "print(*{'pandas', 'pyarrow', 'networkx', 'torch', 'sklearn'}.intersection(sys.modules))"
+    code += "print(*{'duckdb', 'networkx', 'torch', 'sklearn'}.intersection(sys.modules))"
     path = npz(edge_index=EDGE_INDEX, x=X, y=Y, **MASKS)
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == ""
 

@@ -8,6 +8,7 @@ import pytest
 from optuna.testing import pytest_samplers as conformance
 
 from headstart import InputError, KnowledgeGraph, TransferSampler
+from headstart.knowledge.graph import Knowledge
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -45,7 +46,7 @@ def tune(dataset, objective=loss, trials=25, *, direction="minimize", storage=No
 
 
 def remembered():
-    return [row for _, table in KnowledgeGraph().tables(["svm"]) for row in table.to_pylist()]
+    return [row for _, table in Knowledge().tables(["svm"]) for row in table.to_pylist()]
 
 
 @pytest.fixture

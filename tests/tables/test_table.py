@@ -53,7 +53,7 @@ SAVED_OTHERWISE = {
     "padded title": "Sizes,,\nExported,,\n,,\n" + CLEAN,
     "title with a comma": "Sizes, final\n" + CLEAN,
     "blank rows": CLEAN.replace("\n7", "\n\n  \n,,\n7") + ",,\n\n",
-    "comments": "# Sizes, in m\n%more\n" + CLEAN.replace("\n7", "\n# a, b, c\n7"),
+    "comments": "# Sizes, in m\n%more\n" + CLEAN.replace("\n7", "\n# a, b\n7"),
     "commented header": "# Sizes\n# " + CLEAN,
     "padded and recased": CLEAN.replace("id,size,city", " ID , Size,CITY ").replace(",K", ", K"),
     "trailing separators": CLEAN.replace("\n", ",\n"),

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 
 from headstart.errors import InputError
 from headstart.tables.formats import read_table
-from headstart.tables.kinds import Kind, kind_of
-from headstart.tables.names import packed, unpacked
+from headstart.tables.kinds import typed
+from headstart.tables.schema import Kind
 
 
 @pytest.fixture
@@ -28,6 +28,8 @@ def last_column(tmp_path):
         ('a,b\n0.5,"1,234"\n2,2\n', [1234, 2]),
         ("a;b\n1;1 234,5\n2;\N{MINUS SIGN}2\n", [1234.5, -2]),
         ("a,b\n1,12%\n2,(3.5)\n3,1e3\n4,n/a\n", [0.12, -3.5, 1000, np.nan]),
+        ("a,b\n1,12-\n2,-$3\n3,1e-2\n4,(5%)\n", [-12, -3, 0.01, -0.05]),
+        ("a;b\n" + "1;1.234\n" * 300 + "0,5;1.234\n", [1234] * 301),
         ("a,b\n1,TRUE\n2,no\n3,\n", [1, 0, np.nan]),
     ],
 )
@@ -44,13 +46,19 @@ def test_an_ambiguous_number_is_refused(last_column, text):
 def test_a_stray_word_among_numbers_is_named_with_its_line(last_column):
     rows = "".join(f"{i},{i * 1.5}\n" for i in range(30))
     with pytest.raises(InputError, match=r"line 35, column 'b': 'about 7' is not a number"):
-        kind_of(last_column(f"# note\na,b\n\n{rows}\n30,about 7\n"))
+        typed(last_column(f"# note\na,b\n\n{rows}\n30,about 7\n"))
 
 
 @pytest.mark.parametrize(
     ("name", "values", "kind"),
     [
         ("age", [20 + i % 7 for i in range(40)], Kind.NUMBER),
+        ("age", list(range(20, 50)), Kind.NUMBER),
+        ("year", list(range(1980, 2020)), Kind.NUMBER),
+        ("X", [61_000 + 3 * i + i % 2 for i in range(400)], Kind.ID),
+        ("relation", [1, 2, 3, 4] * 10, Kind.CATEGORY),
+        ("grade", pd.Categorical([1, 2, 3, 4] * 10), Kind.CATEGORY),
+        ("seat", [f"{i % 25}{'AB'[i % 2]}" for i in range(200)], Kind.CATEGORY),
         ("rooms", ["1", "2", "2", "1", "3+"] * 8, Kind.CATEGORY),
         ("country_id", [1, 2, 3, 4] * 10, Kind.CATEGORY),
         ("userId", [1000 + 7 * i for i in range(40)], Kind.ID),
@@ -59,20 +67,12 @@ def test_a_stray_word_among_numbers_is_named_with_its_line(last_column):
         ("review", [f"it was a fine day number {i}" for i in range(40)], Kind.TEXT),
         ("seen", ["31/01/2024", "01/02/2024"] * 20, Kind.DATE),
         ("seen", pd.date_range("2024-01-01", periods=40), Kind.DATE),
-        ("site", ["x"] * 40, Kind.CONSTANT),
-        ("spare", [None] * 40, Kind.EMPTY),
-        ("words", ["[1, 2]", "3", ""] * 10, Kind.LIST),
-        ("embedding", [np.array([0.5, 1.0])] * 40, Kind.LIST),
+        ("words", ["[1, 2]", "3", ""] * 10, Kind.TAGS),
+        ("embedding", [np.array([0.5, 1.0])] * 40, Kind.VECTOR),
     ],
 )
 def test_kinds(name, values, kind):
-    assert kind_of(read_table(pd.DataFrame({name: values})).columns[0])[0] is kind
-
-
-def test_numbered_names_pack_into_runs():
-    names = ["age", *(f"w{i}" for i in range(30_000)), "w007", "5", "6"]
-    assert packed(names) == ["age", ["w", 0, 30_000], ["w00", 7, 8], ["", 5, 7]]
-    assert unpacked(packed(names)) == names
+    assert typed(read_table(pd.DataFrame({name: values})).columns[0]).schema.kind is kind
 
 
 @pytest.mark.parametrize(
@@ -89,3 +89,17 @@ def test_published_tables(shared, name, width, column, first):
     table = read_table(shared / "table-files" / name)
     assert len(table.columns) == width
     assert table.named(column).numbers()[0] == first
+
+
+def test_one_unit_behind_every_number_is_set_aside_and_another_is_refused(last_column):
+    column = typed(last_column("a,b\n1,72 kg\n2,80.5kg\n3,\n"))
+    assert (column.schema.units, column.numbers()[:2].tolist()) == (("kg",), [72, 80.5])
+    with pytest.raises(InputError, match="'160 lb' is not a number"):
+        last_column("a,b\n1,72 kg\n2,160 lb\n").declared(units=("kg",)).numbers()
+
+
+def test_letters_behind_some_numbers_are_refused_until_the_column_is_declared(last_column):
+    column = last_column("a,b\n" + "".join(f"{i},{i}.5{' p' if i % 3 else ''}\n" for i in range(30)))
+    with pytest.raises(InputError, match=r"letters after them: 'p'.*--column b=number"):
+        typed(column)
+    assert typed(column.declared(kind=Kind.NUMBER)).numbers().tolist() == [i + 0.5 for i in range(30)]

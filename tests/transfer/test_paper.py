@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from headstart import KnowledgeGraph
+from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.sources import Sources
 from headstart.tasks.nodes.profile import KBG_STATISTICS
 from headstart.tasks.nodes.spaces.cells import CellSpace
@@ -33,7 +33,7 @@ TABLE_11 = {
 
 @pytest.fixture(scope="module")
 def sources():
-    return KnowledgeGraph("none").sources(CellSpace(), {}, scores="test")
+    return Knowledge("none").sources(CellSpace(), {}, scores="test")
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,11 @@ from typer import Argument, Option
 from headstart.cli.options import (
     DATA,
     GRAPH,
+    Bipartite,
+    Columns,
     Description,
     Exclude,
+    Header,
     Id,
     Ignore,
     Json,
@@ -20,8 +23,10 @@ from headstart.cli.options import (
     Label,
     Labels,
     Missing,
+    Name,
     Nodes,
     Ray,
+    Schema,
     Sheet,
     Source,
     Space,
@@ -50,6 +55,12 @@ def fit(
     target: Target = None,
     weight: Weight = None,
     ignore: Ignore = None,
+    column: Columns = None,
+    missing: Missing = None,
+    schema: Schema = None,
+    bipartite: Bipartite = None,
+    header: Header = None,
+    name: Name = None,
     unlabelled_as: UnlabelledAs = None,
     split: Split = None,
     metric: Annotated[
@@ -121,7 +132,7 @@ def fit(
         config=config,
         store=store,
     )
-    with show.progress() as progress:
+    with show.progress() as progress, _summarised():
         progress(f"reading {graph}", False)
         summary = classifier.fit(
             read_graph(graph, **reading), out=out, progress=progress, started=started
@@ -136,7 +147,11 @@ def cluster(
     id: Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows.")] = None,
     ignore: Ignore = None,
     keep: Keep = None,
+    column: Columns = None,
     missing: Missing = None,
+    schema: Schema = None,
+    header: Header = None,
+    name: Name = None,
     sheet: Sheet = None,
     time: Annotated[
         float | None, Option(metavar="SECONDS", help="After this, no more methods are tried.")
@@ -160,12 +175,16 @@ def cluster(
         ignore=ignore or (),
         keep=keep or (),
         missing=missing or (),
+        column=column or (),
+        schema=schema,
+        header=header,
+        name=name,
         sheet=sheet,
         workers=workers,
         ray=ray,
         store=store,
     )
-    with show.progress() as progress:
+    with show.progress() as progress, _summarised():
         progress(f"reading {table}", False)
         summary = clusterer.fit(table, out=out, progress=progress, started=started).summary_
     print_json(summary) if as_json else show_clusters.clustering(summary, out)
@@ -181,6 +200,10 @@ def predict(
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="More labels, for a model that spreads them.")
     ] = None,
+    force: Annotated[
+        bool,
+        Option("--force", help="Predict even if most rows are unlike those that the model was fitted on."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Predict every node of a graph, or assign every row of a table, with a saved model."""
@@ -194,7 +217,9 @@ def predict(
     if (of_rows := read_job(run).get("task") == "clustering") and given:
         raise InputError(f"{run} holds clusters of a table, and --{min(given)} is for graphs.")
     with show.warned() as notes:
-        table = load(run).predictions(data, **given)
+        table = load(run).predictions(data, force=force, **given)
+        if out.suffix.casefold() != ".parquet" and "spellings" in table.attrs:
+            table["prediction"] = table["prediction"].map(table.attrs["spellings"])
         if write_table(out, {name: table[name].to_numpy() for name in table}):
             warnings.warn(ESCAPED.format(remedy="--out FILE.parquet keeps them"), stacklevel=1)
     if as_json:
@@ -235,7 +260,11 @@ def recommend(
     unlabelled_as: UnlabelledAs = None,
     split: Split = None,
     keep: Keep = None,
+    column: Columns = None,
     missing: Missing = None,
+    schema: Schema = None,
+    bipartite: Bipartite = None,
+    header: Header = None,
     sheet: Sheet = None,
     store: Store = None,
     as_json: Json = False,
@@ -282,7 +311,11 @@ def profile(
     unlabelled_as: UnlabelledAs = None,
     split: Split = None,
     keep: Keep = None,
+    column: Columns = None,
     missing: Missing = None,
+    schema: Schema = None,
+    bipartite: Bipartite = None,
+    header: Header = None,
     sheet: Sheet = None,
     as_json: Json = False,
 ) -> None:
@@ -294,3 +327,8 @@ def profile(
     with show.warned():
         numbers = entries.profile(data, space=space, **reading)
     print_json(numbers) if as_json else show.profile(numbers)
+
+
+def _summarised() -> warnings.catch_warnings:
+    """A fit's warnings are in its summary too, and are printed from there."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import headstart
-from headstart.cli.options import DryRun, Json, Spaces, Store, print_json
+from headstart.cli.options import Columns, DryRun, Json, Missing, Schema, Spaces, Store, print_json
 from headstart.errors import InputError
 from headstart.extras import require
 
@@ -33,6 +33,9 @@ def import_(
     ] = None,
     test: Annotated[str | None, Option(metavar="COL", help="The column of test scores.")] = None,
     cost: Annotated[str | None, Option(metavar="COL", help="The column of seconds.")] = None,
+    column: Columns = None,
+    missing: Missing = None,
+    schema: Schema = None,
     profiles: Annotated[
         Path | None, Option(metavar="FILE", help="A table with a row of numbers for each dataset.")
     ] = None,
@@ -56,6 +59,9 @@ def import_(
         config=config or (),
         test=test,
         cost=cost,
+        column=column or (),
+        missing=missing or (),
+        schema=schema,
         profiles=profiles,
         studies=studies,
         dry_run=dry_run,

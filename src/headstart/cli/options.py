@@ -6,7 +6,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-GRAPH = "An edge table (CSV, TSV, whitespace, Parquet, xlsx), or an .npz, GraphML, GML or GEXF file."
+GRAPH = (
+    "An edge table or adjacency matrix (CSV, TSV, whitespace, Parquet, xlsx), or an .npz, MATLAB, "
+    "Matrix Market, GraphML, GML, GEXF, Pajek or node-link JSON file."
+)
 DATA = "A graph, as for fit, a table, as for cluster, or a folder of class folders of images."
 
 Nodes = Annotated[Path | None, Option(metavar="FILE", help="A table with a row for each node.")]
@@ -17,6 +20,20 @@ Source = Annotated[str | None, Option(metavar="COL", help="The column where edge
 Target = Annotated[str | None, Option(metavar="COL", help="The column where edges end.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="The column of edge weights.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="COL=KIND",
+        help="number, category, ordered:a,b,c, text, date, tags, vector or id. Repeatable.",
+    ),
+]
+Schema = Annotated[
+    Path | None, Option("--schema", metavar="FILE", help="A run's schema.json, edited or not.")
+]
+Bipartite = Annotated[bool | None, Option(help="Whether the two ends are different kinds of node.")]
+Header = Annotated[bool | None, Option(help="Whether the first row of the first file names its columns.")]
+Name = Annotated[str | None, Option("--name", metavar="NAME", help="What your store calls the dataset.")]
 UnlabelledAs = Annotated[str | None, Option(metavar="CLASS", help="The class of nodes that have no label.")]
 Split = Annotated[
     str | None, Option(metavar="COL|FILE[:INDEX]", help="Your own train, validation and test nodes.")
@@ -44,7 +61,8 @@ Store = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
-_READING = "nodes labels label id source target weight ignore unlabelled_as split keep missing sheet"
+_READING = """nodes labels label id source target weight ignore column missing schema bipartite header name
+unlabelled_as split keep sheet"""
 
 
 def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:

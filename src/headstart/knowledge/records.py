@@ -61,6 +61,7 @@ class Dataset:
         """With all that a newer record says. What that leaves out, or at its default, stays."""
         return replace(
             self,
+            name=self.name if newer.name.casefold() == self.name.casefold() else newer.name,
             family=self.family if newer.family == newer.name.casefold() else newer.family,
             description=newer.description or self.description,
             attributes={**self.attributes, **newer.attributes},

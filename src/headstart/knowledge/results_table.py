@@ -21,10 +21,13 @@ from headstart.knowledge.records import Dataset, Direction, Result, Status, key
 from headstart.knowledge.space import Space
 from headstart.tables.column import Column
 from headstart.tables.formats import read_table
+from headstart.tables.kinds import typed
+from headstart.tables.numerals import MISSING_NUMBER
+from headstart.tables.options import declare
+from headstart.tables.schema import Kind, Schema, declared_kinds, texts_of
 from headstart.tables.table import Table
 
 MOST_PARAMETERS = 1000
-_ABSENT = {"", "na", "n/a", "nan", "<na>", "#n/a"}
 _WORDS = {"true": True, "false": False}
 _NUMERAL = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.ASCII)
 _STATES = {"complete": Status.COMPLETE, "pruned": Status.PRUNED, "timed out": Status.TIMED_OUT}
@@ -42,6 +45,9 @@ class Layout:
     name: str | None = None
     test: str | None = None
     cost: str | None = None
+    column: Any = ()
+    missing: Any = ()
+    schema: Any = None
 
 
 def read_results(source: Any, layout: Layout, space: Space, knowledge: Knowledge) -> Batch:
@@ -49,7 +55,9 @@ def read_results(source: Any, layout: Layout, space: Space, knowledge: Knowledge
 
     A result is identified by its values, so the same rows add nothing, however they are saved or sorted.
     """
-    table = read_table(source, expected=[layout.dataset or layout.metric, layout.metric])
+    schema, kinds = Schema.read(layout.schema, ["results"]), declared_kinds(layout.column)
+    table = read_table(source, schema["results"], expected=[layout.dataset or layout.metric, layout.metric])
+    table = declare({"results": table}, schema, kinds, missing=texts_of(layout.missing))["results"]
     if not table.rows:
         raise InputError(f"{table.origin.name} has no rows. Check the file.")
     metric = table.pick(layout.metric, "--metric")
@@ -102,13 +110,7 @@ def identities(owners: Sequence[int], configs: Sequence[str], scores: Sequence[f
 
 
 def numbers_of(column: Column) -> np.ndarray:
-    values, stray = column.parsed()
-    if stray.any():
-        row = int(stray.argmax())
-        raise InputError(
-            f"{column.place(row)}: {column.text()[row].as_py()[:60]!r} is not a number. "
-            "Correct the cell or leave it blank. Nothing was imported."
-        )
+    values = column.numbers("Correct the cell or leave it blank. Nothing was imported.")
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -134,7 +136,7 @@ def _datasets(
 
 def _seconds(column: Column) -> np.ndarray:
     """Numbers, or durations as pandas holds and writes them."""
-    if not pa.types.is_duration(column.cells.type) and " days " not in column.text()[0].as_py():
+    if " days " not in column.text()[0].as_py():
         return numbers_of(column)
     import pandas as pd
 
@@ -160,11 +162,16 @@ def _configs(table: Table, names: Sequence[str], metric: Column, space: Space) -
     if metric in chosen.values() or len(chosen) > MOST_PARAMETERS:
         raise InputError(f"--config takes up to {MOST_PARAMETERS:,} columns, and not the metric's.")
     # Only where the scores have decimal commas is `64,32` a number, and not two of them.
-    commas = compute.any(compute.match_substring(metric.text(), ",")).as_py() or table.origin.semicolons
+    commas = (
+        compute.match_substring(metric.text(), ",").true_count or table.origin.conventions.separator == ";"
+    )
     members = []
     for name, column in sorted(chosen.items()):
-        (texts, rows), label = column.distinct(), json.dumps(name)
-        cells = _values(texts.to_pylist(), commas)
+        is_number = column.schema.kind is Kind.NUMBER
+        (texts, rows), label = (typed(column) if is_number else column).distinct(), json.dumps(name)
+        words = compute.if_else(column.is_missing(texts, ()), "", texts).to_pylist()
+        is_word = column.schema.kind and not is_number
+        cells = [(word,) if word else () for word in words] if is_word else _values(words, bool(commas))
         pairs = [f"{label}:{json.dumps(cell[0])}" if cell else None for cell in cells]
         members.append(pa.array(pairs, pa.string()).take(rows))
     # The leading member makes sure that each row has one.
@@ -193,14 +200,16 @@ def _values(texts: Sequence[str], commas: bool) -> Iterator[tuple[Value, ...]]:
 
     A whole number is an int, unless the column has it both ways, as scikit-learn's `1` and `1.0` differ.
     """
-    typed = set(texts)
+    written = set(texts)
     for text in texts:
         folded = text.casefold()
         numeral = folded.replace(",", ".") if commas else folded
         if _NUMERAL.fullmatch(numeral) and math.isfinite(number := float(numeral)):
-            whole = number.is_integer() and (text == str(int(number)) or str(int(number)) not in typed)
+            whole = number.is_integer() and (text == str(int(number)) or str(int(number)) not in written)
             yield (int(number) if whole and abs(number) < 2**53 else number,)
-        elif folded in _ABSENT:
+        elif text in ("None", "null"):
+            yield (None,)
+        elif folded in MISSING_NUMBER and folded != "none":
             yield ()
         else:
-            yield (None if text in ("None", "null") else _WORDS.get(folded, text),)
+            yield (_WORDS.get(folded, text),)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from headstart.errors import InputError
 from headstart.tables.delimited import read_delimited
 from headstart.tables.names import distinct_names
+from headstart.tables.schema import TableSchema
 from headstart.tables.table import Table
 
 _QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
@@ -22,19 +23,21 @@ def read_arff(text: str, name: str) -> Table:
     if "%" in body:
         body = re.sub(rf"({_QUOTED})|[ \t]*%.*", lambda found: found[1] or "", body)
     if re.search(r"(?m)^[ \t]*\{", body):
-        raise InputError(
-            f"{name} is sparse ARFF, which is not read. Save it with Weka's SparseToNonSparse filter."
-        )
+        raise InputError(f"{name} is sparse ARFF, which is not read. Use Weka's SparseToNonSparse filter.")
+    if "\t" in body:
+        body = re.sub(rf"({_QUOTED})|(?<=[^\s,]) *\t\s*?(?=[^\s,])", lambda found: found[1] or ",", body)
     body = re.sub(rf"(?m)(^|,)[ \t]*({_QUOTED})[ \t]*", lambda cell: cell[1] + _cell(_bare(cell[2])), body)
     # Stand-ins are sure to be taken for a header, which names such as `1` are not.
     header = [f"attribute{position}" for position in range(len(attributes))]
     lines = "\n" * text.count("\n", 0, start.end()) + ",".join(header) + body
-    table = read_delimited(lines.encode(), name, header, separator=",")
+    table = read_delimited(lines.encode(), name, header, TableSchema(), separator=",")
     if table.names != header:
-        raise InputError(f"{name}: each row must have {len(header)} cells, parted by commas, and no weight.")
+        raise InputError(f"{name}: each row must have {len(header)} cells, and no weight.")
     names = distinct_names(_bare(label) for label, _ in attributes)
-    triples = zip(table.columns, names, attributes, strict=True)
-    columns = tuple(replace(column, name=label, nominal=kind == "{") for column, label, (_, kind) in triples)
+    columns = tuple(
+        replace(column, name=label, cells=column.cells.dictionary_encode() if kind == "{" else column.cells)
+        for column, label, (_, kind) in zip(table.columns, names, attributes, strict=True)
+    )
     return replace(table, columns=columns, header=())
 
 

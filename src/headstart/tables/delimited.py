@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -14,39 +13,54 @@ from pyarrow import csv as arrow_csv
 
 from headstart.errors import InputError
 from headstart.tables.column import Column, Origin
-from headstart.tables.dialect import COMMENT, Dialect, sniff
-from headstart.tables.names import counted, distinct_names, listed
+from headstart.tables.dialect import sniff
+from headstart.tables.header import COMMENT, Layout, find_layout
+from headstart.tables.names import counted, distinct_names
 from headstart.tables.numerals import decimal_mark
+from headstart.tables.schema import TableSchema
 from headstart.tables.table import Table
 
-_SAMPLE_LINES = 200
-_SAMPLE_BYTES = 1 << 17
-_FEWEST_SAMPLE_LINES = 16
+_SAMPLE_LINES, _FEWEST_SAMPLE_LINES, _SAMPLE_BYTES = 200, 16, 1 << 17
 # Each block of each column is an array of its own, so wide tables need large blocks.
 _BLOCK_BYTES = 1 << 24
+_MOST_COLUMNS_FOR_PROOF = 200
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 
 
-def read_delimited(data: bytes, name: str, expected: Collection[str], separator: str | None = None) -> Table:
-    """The table in UTF-8 text with Unix line ends."""
+def read_delimited(
+    data: bytes, name: str, expected: Collection[str], given: TableSchema, separator: str | None = None
+) -> Table:
+    """The table in UTF-8 text with Unix line ends. `separator` is certain, and `given` ones are preferred."""
     head = _head(data)
+    lines = [line.decode().rstrip("\n") for line in head]
+    if declared := re.match(rb"sep=(.)\n", data):
+        separator, lines[0] = declared[1].decode("latin-1"), ""
+    content = [line for line in lines if line.strip() and not COMMENT.match(line)]
+    separator, escape = (separator, None) if separator or not content else sniff(content, given.separator)
     # The default refuses a cell that lists some thousands of numbers.
     csv.field_size_limit(2**31 - 1)
-    dialect = sniff([line.decode().rstrip("\n") for line in head], expected, separator)
-    if dialect is None:
+    if not separator or not (layout := find_layout(lines, separator, expected, given.header)):
         raise InputError(f"{name} is empty. Pass a file that holds a table.")
-    body = _tidied(data[sum(map(len, head[: dialect.start])) :], dialect.separator)
-    cells, lines = _without_blank_rows(*_parse(body, name, dialect))
-    header, cells = _without_trailing_separators(dialect, cells, name)
 
-    decimal = decimal_mark(zip_longest(*dialect.sample, fillvalue=""))
-    origin = Origin(name, lines, decimal, semicolons=dialect.separator == ";")
+    named = range(layout.header.start, layout.header.stop) if layout.header else ()
+    above = (line for number, line in enumerate(lines[: layout.start]) if number not in named)
+    skipped = [text for line in above if (text := line.strip(separator + " "))]
+    body = _tidied(data[sum(map(len, head[: layout.start])) :], separator, content, skipped)
+    cells, numbers = _without_blank_rows(*_parse(body, name, separator, escape, layout, skipped))
+    header, cells = _without_trailing_separators(layout, cells, name)
+
+    has_commas = b'"' in body if separator == "," else b"," in body
+    proved = decimal_mark(cells[:_MOST_COLUMNS_FOR_PROOF]) if has_commas or separator == ";" else None
+    usual = given.decimal if given.separator in (None, separator) else None
+    decimal = proved or usual or (None if has_commas or separator == ";" else ".")
+    origin = Origin(name, numbers, TableSchema(separator, decimal, header is not None), layout.guessed)
     names = distinct_names(header) if header else map(str, range(1, len(cells) + 1))
     columns = tuple(Column(*named, origin) for named in zip(names, cells, strict=True))
-    notes = [f"{name}: skipped {listed(dialect.titles, 3)} above the table."] if dialect.titles else []
-    if decimal == ",":
-        notes.append(f"{name}: numbers were read with decimal commas.")
-    return _without_totals(Table(origin, columns, len(lines), header, tuple(notes)))
+    marked = pc.match_substring_regex(cells[0], "^[#%] ").true_count if b"#" in body or b"%" in body else 0
+    note = f"{name}: what begins with # or % has all the cells of a row, and is one, on {marked:,} lines."
+    return _without_totals(
+        Table(origin, columns, len(numbers), header, tuple(skipped), (note,) if marked else ())
+    )
 
 
 def _head(data: bytes) -> list[bytes]:
@@ -61,80 +75,81 @@ def _head(data: bytes) -> list[bytes]:
     return lines
 
 
-def _tidied(body: bytes, separator: str) -> bytes:
-    """The text without comments and alignment, line for line."""
-    if b'"' not in body:
-        if b"#" in body or b"%" in body:
-            body = re.sub(rb"\n[#%][ \t][^\n]*", b"\n", body)
-    elif separator != " " and 2 * body.count(f"{separator} ".encode()) > body.count(separator.encode()):
-        # Cells are padded, and a padded quote would not open a quoted cell.
-        body = body.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+def _tidied(body: bytes, separator: str, sample: list[str], skipped: list[str]) -> bytes:
+    """The text without alignment, line for line. Where blanks part the cells, a lone `#` is a comment."""
     if separator == " ":
         body = body.replace(b"\t", b" ")
         while b"  " in body:
             body = body.replace(b"  ", b" ")
         body = body.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
+        if b"#" in body or b"%" in body:
+            skipped += [line.decode() for line in re.findall(rb"(?m)^[#%]+ .*", body)]
+            body = re.sub(rb"(?m)^[#%]+ .*", b"", body)
+    elif all(f"{separator} " in line for line in sample[len(sample) // 2 :]) and b' "' in body:
+        # Cells are padded, and a padded quote would not open a quoted cell.
+        mark = re.escape(separator.encode())
+        body = re.sub(rb'(?m)(^|%b) *("(?:[^"]|"")*") *' % mark, rb"\1\2", body)
     return body
 
 
-def _parse(body: bytes, name: str, dialect: Dialect) -> tuple[list[pa.Array], Sequence[int] | np.ndarray]:
-    """The columns, and the line of each row."""
-    first, quoted = dialect.start + 1, b'"' in body
+def _parse(
+    body: bytes, name: str, separator: str, escape: str | None, layout: Layout, skipped: list[str]
+) -> tuple[list[pa.Array], Sequence[int] | np.ndarray]:
+    """The columns, and the line of each row. A comment is added to `skipped`, unless it fits as a row."""
     if not body or body.isspace():
-        return [pa.array([], pa.string())] * dialect.width, range(0)
-    skipped: list[int] = []
-    ragged: list[arrow_csv.InvalidRow] = []
+        return [pa.array([], pa.string())] * layout.width, range(0)
+    first, quoted, names = layout.start + 1, b'"' in body, list(map(str, range(layout.width)))
+    unfit: list[arrow_csv.InvalidRow] = []
 
-    def on_ragged(row: arrow_csv.InvalidRow) -> str:
-        if row.text.strip(dialect.separator + " \t\x1a") and not COMMENT.match(row.text):
-            ragged.append(row)
-            return "error"
-        skipped.append(row.number - 1)
-        return "skip"
+    def on_unfit(row: arrow_csv.InvalidRow) -> str:
+        unfit.append(row)
+        text = row.text.strip(separator + " \t\x1a")
+        skipped.extend(filter(COMMENT.match, [text]))
+        return "skip" if not text or COMMENT.match(text) else "error"
 
-    names = list(map(str, range(dialect.width)))
     try:
         parsed = arrow_csv.read_csv(
             pa.BufferReader(body),
             # With threads, a ragged row does not know its line.
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(
-                delimiter=dialect.separator,
+                delimiter=separator,
+                escape_char=escape or False,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
-                invalid_row_handler=on_ragged,
+                invalid_row_handler=on_unfit,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
-        if not ragged:
+        if not unfit:
             raise InputError(f"{name} cannot be read as a table: {error}. Check its quotes.") from error
-        row = ragged[0]
+        row = unfit[-1]
         raise InputError(
             f"{name}, line {first + row.number - 1}: {row.text[:60]!r} has "
-            f"{counted(row.actual_columns, 'cell')} where other rows have {dialect.width}. Give it the "
-            "missing cells, quote a cell that holds the separator, or start the line with '# ' to skip it."
+            f"{counted(row.actual_columns, 'cell')} where other rows have {layout.width}. Give it "
+            "the missing cells, quote a cell that holds the separator, or start the line with '# ' to "
+            "skip it. Adjacency lists are not read: list one edge a line."
         ) from None
 
-    count = parsed.num_rows + len(skipped)
-    lines: Sequence[int] | np.ndarray = range(first, first + count)
-    if quoted and count < body.count(b"\n") + (not body.endswith(b"\n")):
-        lines = _lines_of_rows(body, name, dialect)
-    if skipped:
-        lines = np.delete(lines, skipped)
+    lines: Sequence[int] | np.ndarray = range(first, first + parsed.num_rows + len(unfit))
+    if quoted and (len(lines) < body.count(b"\n") + (not body.endswith(b"\n")) or body.count(b'"') % 2):
+        lines = _lines_of_rows(body, name, first, separator, escape)
+    if unfit:
+        lines = np.delete(lines, [row.number - 1 for row in unfit])
     # Joining each column as it is handed over frees its blocks, so the table is never held twice.
     chunked = parsed.columns[::-1]
     del parsed
     return [chunked.pop().combine_chunks() for _ in names], lines
 
 
-def _lines_of_rows(body: bytes, name: str, dialect: Dialect) -> list[int]:
+def _lines_of_rows(body: bytes, name: str, first: int, separator: str, escape: str | None) -> list[int]:
     """Where rows start when cells span lines. Refuses an open quote, which would swallow rows."""
-    reader = csv.reader(io.StringIO(body.decode()), delimiter=dialect.separator, strict=True)
-    lines = [dialect.start + 1]
+    reader = csv.reader(io.StringIO(body.decode()), delimiter=separator, escapechar=escape, strict=not escape)
+    lines = [first]
     try:
         for _ in reader:
-            lines.append(dialect.start + 1 + reader.line_num)
+            lines.append(first + reader.line_num)
     except csv.Error as error:
         raise InputError(
             f'{name}, line {lines[-1]}: a quote is not closed. Close it; inside a cell, write it as "".'
@@ -142,59 +157,49 @@ def _lines_of_rows(body: bytes, name: str, dialect: Dialect) -> list[int]:
     return lines[:-1]
 
 
-def _blank(cells: pa.Array, padding: str = " \t") -> np.ndarray:
-    return pc.equal(pc.utf8_trim(cells, padding), "").to_numpy(zero_copy_only=False)
+def _blank(cells: pa.Array) -> np.ndarray:
+    """Some exports pad a semicolon file with commas."""
+    return pc.equal(pc.ascii_trim(cells, " \t,"), "").to_numpy(zero_copy_only=False)
 
 
 def _without_blank_rows(
     cells: list[pa.Array], lines: Sequence[int] | np.ndarray
 ) -> tuple[list[pa.Array], Sequence[int] | np.ndarray]:
     blank = np.flatnonzero(_blank(cells[0]))
-    for column in islice(cells, 1, None):
-        if not blank.size:
-            break
-        # Some exports pad a semicolon file with commas.
-        blank = blank[_blank(column.take(blank), " \t,")]
+    for column in cells[1:]:
+        blank = blank[_blank(column.take(blank))] if blank.size else blank
     if not blank.size:
         return cells, lines
-    count = len(lines) - len(blank)
-    if blank[0] == count:
-        return [column[:count] for column in cells], lines[:count]
     kept = np.delete(np.arange(len(lines)), blank)
     return [column.take(kept) for column in cells], np.delete(lines, blank)
+
+
+def _without_trailing_separators(
+    layout: Layout, cells: list[pa.Array], name: str
+) -> tuple[tuple[str, ...] | None, list[pa.Array]]:
+    """The header and the columns, less the unnamed empty ones that trailing separators leave."""
+    header = layout.header.cells if layout.header else []
+    named = max((place for place, cell in enumerate(header, 1) if cell.strip(",")), default=0)
+    while len(cells) > max(named, 1) and _blank(cells[-1]).all():
+        cells = cells[:-1]
+    if layout.header is None:
+        return None, cells
+    if not named <= len(cells) <= len(header):
+        raise InputError(
+            f"{name}, line {layout.header.stop}: the header has {named} names, but the rows have "
+            f"{len(cells)} cells. Name every column, quote cells that hold the separator, or start a title "
+            "with '# '."
+        )
+    return tuple(header[: len(cells)]), cells
 
 
 def _without_totals(table: Table) -> Table:
     """The table less a last row that is called a total and does hold the sum of a column."""
     last = table.rows - 1
-    if last < 2 or not _TOTAL.fullmatch(table.columns[0].cells[last].as_py()):
+    if last < 2 or not _TOTAL.fullmatch(word := table.columns[0].cells[last].as_py()):
         return table
     numbers = (column.parsed()[0] for column in table.columns[1:])
     if not any(np.isclose(np.nansum(values[:last]), values[last], rtol=1e-3) for values in numbers):
         return table
-    return replace(
-        table,
-        columns=tuple(replace(column, cells=column.cells[:last]) for column in table.columns),
-        rows=last,
-        notes=(*table.notes, f"{table.origin.place(last)}: skipped the row of totals."),
-    )
-
-
-def _without_trailing_separators(
-    dialect: Dialect, cells: list[pa.Array], name: str
-) -> tuple[tuple[str, ...] | None, list[pa.Array]]:
-    """The header and the columns, less the unnamed empty ones that trailing separators leave."""
-    header = list(dialect.header or ())
-    while header and not header[-1].strip(","):
-        header.pop()
-    while len(cells) > max(len(header), 1) and _blank(cells[-1], " \t,").all():
-        cells = cells[:-1]
-    if dialect.header is None:
-        return None, cells
-    if not len(header) <= len(cells) <= len(dialect.header):
-        raise InputError(
-            f"{name}, line {dialect.start}: the header has {len(header)} names, but the rows have "
-            f"{len(cells)} cells. Name every column, quote cells that hold the separator, or start a "
-            "title with '# '."
-        )
-    return tuple(dialect.header[: len(cells)]), cells
+    columns = tuple(replace(column, cells=column.cells[:last]) for column in table.columns)
+    return replace(table, columns=columns, rows=last, skipped=(*table.skipped, word))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _ID_WORDS = {"id", "ids", "uuid", "guid", "idx"}
@@ -52,25 +51,3 @@ def counted(count: int, noun: str) -> str:
 def readable(value: float) -> str:
     """A number to four digits, or in full if it is large."""
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def packed(names: Iterable[str]) -> list[Any]:
-    """Names as compact JSON values: the run `w0`, `w1`, ... `w999` becomes `["w", 0, 1000]`."""
-    runs: list[Any] = []
-    for name in names:
-        match = re.fullmatch(r"(.*?)(0|[1-9][0-9]*)", name)
-        if match is None:
-            runs.append(name)
-        elif runs and isinstance(runs[-1], list) and runs[-1][::2] == [match[1], int(match[2])]:
-            runs[-1][2] += 1
-        else:
-            runs.append([match[1], int(match[2]), int(match[2]) + 1])
-    return runs
-
-
-def unpacked(runs: Iterable[Any]) -> list[str]:
-    """The inverse of `packed`."""
-    names = []
-    for run in runs:
-        names += [run] if isinstance(run, str) else [f"{run[0]}{number}" for number in range(*run[1:])]
-    return names

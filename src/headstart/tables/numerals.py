@@ -1,47 +1,67 @@
-"""Numbers as people write them: `1234.5`, `1.234,5`, `$1,234.50`, `12%`, `yes`."""
+"""Numbers and blanks as people write them: `1234.5`, `1.234,5`, `$1,234.50`, `12%`, `yes`, `n/a`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING = ("", "?", "-", "--", ".", "na", "n/a", "nan", "none", "null", "<na>", "\\n", "#n/a", "#div/0!")
+MISSING = (
+    "",
+    "?",
+    "-",
+    "--",
+    ".",
+    "n/a",
+    "nan",
+    "null",
+    "<na>",
+    "\\n",
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+)
+MISSING_NUMBER = (*MISSING, "na", "none")
+"""Among words, the last two may be North America, or no disease."""
+
+_FIRST_ROWS = 5000
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_DECORATION = r"^[$€£¥]\s*|[\s\x{a0}\x{202f}]*[$€£¥%]$"
 _SPACERS = r" '\x{2019}\x{a0}\x{202f}"
 
 
-def _pattern(decimal: str) -> str:
+def _pattern(decimal: str, unit: str = "") -> str:
     group = f"[{_SPACERS}{',' if decimal == '.' else '.'}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
-    return rf"^[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?$"
+    digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+    amount = rf"([$€£¥]\s*)?[-+\x{{2212}}]?{digits}([\s{_SPACERS}]*[$€£¥%])?"
+    # Accountants write a negative amount in brackets, or with the sign behind it.
+    return rf"^([-+\x{{2212}}]?{amount}|\({amount}\)|{amount}-){unit}$"
 
 
-def parse_numbers(texts: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """Trimmed texts read with one decimal mark: their values (NaN if none), and which are not numbers."""
+def parse_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
+    """Trimmed texts read with one decimal mark. NaN where they are not numbers."""
     texts = pc.utf8_lower(texts)
-    bare = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
-    bare = pc.replace_substring_regex(bare, r"^\((.*\d.*)\)$", r"-\1")
-    bare = pc.replace_substring_regex(bare, r"^-[$€£¥]", "-")
-    bare = pc.replace_substring_regex(bare, _DECORATION, "")
-    valid = pc.match_substring_regex(bare, _pattern(decimal))
-    plain = pc.replace_substring_regex(pc.if_else(valid, bare, None), rf"[^\d{decimal}e\-]", "")
-    values = pc.replace_substring(plain, decimal, ".").cast(pa.float64())
-    values = pc.if_else(pc.ends_with(texts, "%"), pc.divide(values, 100.0), values)
+    valid = pc.if_else(pc.match_substring_regex(texts, _pattern(decimal)), texts, None)
+    digits = pc.replace_substring_regex(valid, rf"^[^\d{decimal}]+|[^\d{decimal}e\-]|-$", "")
+    values = pc.replace_substring(digits, decimal, ".").cast(pa.float64())
+    values = pc.if_else(pc.match_substring_regex(valid, r"^\D*[-(\x{2212}]|-$"), pc.negate(values), values)
+    values = pc.if_else(pc.match_substring(valid, "%"), pc.divide(values, 100.0), values)
     truths = pc.take(list(_TRUTHS.values()), pc.index_in(texts, pa.array(list(_TRUTHS))))
-    values = pc.coalesce(values, truths).to_numpy(zero_copy_only=False)
-    missing = pc.is_in(texts, pa.array([*MISSING, "inf", "-inf"])).to_numpy(zero_copy_only=False)
-    return values, np.isnan(values) & ~missing
+    return pc.coalesce(values, truths).to_numpy(zero_copy_only=False)
 
 
-def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
+def decimal_mark(columns: Sequence[pa.Array]) -> str | None:
     """The decimal mark that more of these cells prove, as `0.5` and `1,25` do and `1,250` does not."""
-    marked = ([cell for cell in column if "." in cell or "," in cell] for column in columns)
-    # In a column that lists numbers, `1,25` is two of them.
-    cells = [cell for column in marked if all(cell.count(",") < 2 for cell in column) for cell in column]
-    texts = pa.array(cells, pa.string())
-    _, not_with_point = parse_numbers(texts, ".")
-    _, not_with_comma = parse_numbers(texts, ",")
-    lead = int(not_with_comma.sum()) - int(not_with_point.sum())
+    lead = sum(_lead_of_points(cells[:_FIRST_ROWS]) for cells in columns) or sum(
+        map(_lead_of_points, columns)
+    )
     return None if lead == 0 else "." if lead > 0 else ","
+
+
+def _lead_of_points(cells: pa.Array) -> int:
+    cells = pc.ascii_trim_whitespace(cells)
+    point, comma = (pc.match_substring_regex(cells, _pattern(mark, r"( \pL+)?")) for mark in ".,")
+    # In a column that lists numbers, `1,25` is two of them.
+    lists = pc.and_not(pc.match_substring_regex(cells, r"\d,\d+,\d"), point).true_count
+    return 0 if lists else point.true_count - comma.true_count

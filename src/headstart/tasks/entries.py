@@ -13,6 +13,8 @@ from headstart.errors import InputError
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Profile
 from headstart.runs.folder import read_job
+from headstart.tables.formats import is_table
+from headstart.tables.schema import Schema
 from headstart.tasks.catalogue import BUILT_IN, IMAGE_SPACE, TABLE_SPACES, subject
 from headstart.tasks.images.reading import holds_images, read_images
 from headstart.tasks.nodes.designs import DEFAULT_SPACE
@@ -28,8 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = ["DEFAULT_SPACE", "load", "profile", "profile_and_space", "recommend"]
 
-_TABLE_OPTIONS = {"id", "ignore", "keep", "missing", "sheet"}
-_SHARED_OPTIONS = {"id", "ignore"}
+_SHARED_OPTIONS = {"id", "ignore", "column", "missing", "schema", "header", "name"}
+_TABLE_OPTIONS = {*_SHARED_OPTIONS, "keep", "sheet"}
 
 
 def load(folder: str | os.PathLike[str]) -> "NodeClassifier | AutoClusterer":
@@ -142,7 +144,7 @@ def _as_graph(data: Any, reading: dict[str, Any]) -> Any:
     if unfit := reading.keys() & (_TABLE_OPTIONS - _SHARED_OPTIONS):
         raise InputError(f"--{min(unfit)} is for tables to cluster, and the other options are for graphs.")
     graph = read_graph(data, **reading)
-    _tell(graph.reading.notes if graph is not data else ())
+    _tell((*graph.reading.notes, *graph.reading.warnings) if graph is not data else ())
     return graph
 
 
@@ -152,10 +154,10 @@ def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> "tuple[s
     if for_table and for_graph:
         raise InputError(f"--{min(for_graph).replace('_', '-')} is for graphs, and {space} is for tables.")
     for_table |= not space and not for_graph and bool(reading.keys() - _SHARED_OPTIONS)
-    if not for_table and (space or for_graph or not _may_be_table(data)):
+    if not for_table and (space or for_graph or not _may_be_table(data, reading.get("schema"))):
         return None
     from headstart.tasks.clusters.columns import read_array, read_columns
-    from headstart.tasks.clusters.dataset import load_table
+    from headstart.tasks.clusters.dataset import load_table, notes_of
     from headstart.tasks.clusters.options import Options
     from headstart.tasks.nodes.reading.edge_table import lists_edges
 
@@ -164,7 +166,7 @@ def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> "tuple[s
         if data.ndim != 2 or data.dtype.kind not in "biuf":
             raise InputError("An array must hold numbers, in rows and columns. Pass a data frame otherwise.")
         return "the array", read_array(data.astype(float), options.missing)
-    table = load_table(data, options.names, options.sheet)
+    table = load_table(data, options.schema["table"], options.names)
     if not table.rows:
         raise InputError(f"{table.origin.name} has no rows. Check the file.")
     if not for_table and lists_edges(table):
@@ -176,14 +178,18 @@ def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> "tuple[s
         if for_table
         else [f"{table.origin.name} was read as a table to cluster; --source and --target make it a graph."]
     )
-    _tell([*guess, *table.notes, *found.warnings])
+    _tell([*guess, *notes_of(table, found), *found.warnings])
     return table.origin.name, found
 
 
-def _may_be_table(data: Any) -> bool:
+def _may_be_table(data: Any, schema: Any) -> bool:
+    from headstart.tasks.nodes.reading.inputs import PARTS, layout_of
+
+    if Schema.read(schema, [*PARTS, "table"]).tables.keys() & set(PARTS):
+        return False
     if isinstance(data, str | os.PathLike):
-        return not {".npz", ".graphml", ".gml", ".gexf"} & set(Path(str(data).lower()).suffixes)
-    return isinstance(data, np.ndarray) or hasattr(data, "reset_index")
+        return layout_of(Path(data)) is None
+    return isinstance(data, np.ndarray) or is_table(data)
 
 
 def _tell(notes: Iterable[str]) -> None:

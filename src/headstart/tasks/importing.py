@@ -26,7 +26,10 @@ from headstart.tasks.nodes.designs import Design
 
 _TABLE, _STORAGE, _EXPORT, _NATS = "a table", "an Optuna storage", "an export", "NATS-Bench's files"
 _NEEDED = {_TABLE: ("space", "metric", "direction", "config"), _STORAGE: ("space",)}
-_OPTIONAL = {_TABLE: ("dataset", "name", "test", "cost"), _STORAGE: ("name", "metric", "studies")}
+_OPTIONAL = {
+    _TABLE: ("dataset", "name", "test", "cost", "column", "missing", "schema"),
+    _STORAGE: ("name", "metric", "studies"),
+}
 
 
 @dataclass(frozen=True)

@@ -78,12 +78,6 @@ class KnowledgeGraph:
         """A mark of the store as it is now, for a later fit's `as_of`."""
         return self._knowledge.latest()
 
-    def sources(self, *arguments: Any, **options: Any) -> Any:
-        return self._knowledge.sources(*arguments, **options)
-
-    def tables(self, *arguments: Any, **options: Any) -> Any:
-        return self._knowledge.tables(*arguments, **options)
-
     def similar_datasets(
         self,
         dataset: Any,
@@ -207,6 +201,9 @@ class KnowledgeGraph:
         config: str | Sequence[str] = (),
         test: str | None = None,
         cost: str | None = None,
+        column: Mapping[str, str] | Iterable[str] = (),
+        missing: str | Iterable[str] = (),
+        schema: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         profiles: Any = None,
         studies: str | None = None,
         dry_run: bool = False,
@@ -221,12 +218,21 @@ class KnowledgeGraph:
             name: The one dataset that all rows or studies are of. Otherwise a study's name is its dataset.
             direction: maximize or minimize. A study has its own.
             test, cost: A table's columns of test scores and of seconds.
+            column, missing, schema: How to read a table, as for `read_graph`. Its part is `results`.
             profiles: A table with a row for each dataset: its name, numbers, `description` and `family`.
             studies: A pattern such as `xgb-*`.
         """
         columns = {"dataset": dataset, "metric": metric, "config": config, "test": test, "cost": cost}
+        reading = {"column": column, "missing": missing, "schema": schema}
         batch = read_batch(
-            source, self._knowledge, space=space, name=name, direction=direction, studies=studies, **columns
+            source,
+            self._knowledge,
+            space=space,
+            name=name,
+            direction=direction,
+            studies=studies,
+            **columns,
+            **reading,
         )
         return add_batch(
             self._knowledge, batch if profiles is None else with_profiles(batch, profiles, dataset), dry_run

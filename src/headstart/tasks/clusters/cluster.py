@@ -59,8 +59,8 @@ def cluster(
     cells, features = reading.cells, reading.plan.features
     rows = sample_rows(cells, SAMPLE, options.seed)
     check_rows(name, len(rows))
-    sample = Sample(features, cells[rows], options.counts)
-    dataset = dataset_of(name, reading, sample.cells)
+    sample = Sample(features, cells[rows], options.counts, reading.plan.kept)
+    dataset = dataset_of(options.name or name, reading, sample.cells)
     memory = Memory(knowledge)
     sources = memory.recall(
         lambda known: known.sources(_SPACE, dataset.profile), (options.time or math.inf) / 10

@@ -3,7 +3,8 @@
 import os
 import time as clock
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,12 +18,20 @@ from headstart.knowledge.graph import Knowledge
 from headstart.machine import one_thread
 from headstart.report.runs import cluster_page
 from headstart.runs.folder import check_free, claim, deliver, finished_summary, write_results
-from headstart.tables.formats import is_workbook
+from headstart.tables.drift import Fault, check_drift
+from headstart.tables.formats import is_table, is_workbook
 from headstart.tables.names import listed
 from headstart.tables.table import Table
 from headstart.tasks.clusters.cluster import cluster
 from headstart.tasks.clusters.columns import Reading, read_array, read_columns
-from headstart.tasks.clusters.dataset import FEWEST_ROWS, check_rows, fingerprint_of, load_table
+from headstart.tasks.clusters.dataset import (
+    FEWEST_ROWS,
+    check_rows,
+    fingerprint_of,
+    load_table,
+    name_of,
+    notes_of,
+)
 from headstart.tasks.clusters.model import Model
 from headstart.tasks.clusters.options import Options
 
@@ -45,7 +54,11 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         id: The column that names the rows. By default the first that looks like ids.
         ignore: Columns to leave out.
         keep: Columns to use although they look like ids, are mostly blank, or are unrelated to the others.
-        missing: Values that stand for a blank. By default a table's sentinels, such as -999, are recognised.
+        column: What columns hold, where the guess is wrong: `{"zip": "category", "size": "ordered:S,M,L"}`.
+        missing: Further values that stand for a blank, such as -999.
+        schema: A run's `schema.json` or its contents, edited or not. The other options go before it.
+        header: Whether a file's first row names its columns.
+        name: What the knowledge graph calls the dataset. The default comes from the file's name.
         sheet: The sheet of a workbook.
         workers, ray: Run the methods in so many processes, or on a Ray cluster, and not in this one.
         store: A SQLite file or a PostgreSQL URL in which to remember the run. By default there is none.
@@ -66,6 +79,10 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         ignore: str | Iterable[str] = (),
         keep: str | Iterable[str] = (),
         missing: str | float | Iterable[str | float] = (),
+        column: Mapping[str, str] | Iterable[str] = (),
+        schema: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+        header: bool | None = None,
+        name: str | None = None,
         sheet: str | None = None,
         workers: int | None = None,
         ray: str | None = None,
@@ -73,6 +90,7 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
     ) -> None:
         self.k, self.time, self.seed, self.store = k, time, seed, store
         self.id, self.ignore, self.keep, self.missing, self.sheet = id, ignore, keep, missing, sheet
+        self.column, self.schema, self.header, self.name = column, schema, header, name
         self.workers, self.ray = workers, ray
 
     @one_thread()
@@ -97,34 +115,42 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         }
         if out is not None:
             check_free(Path(out), job)
-        found = cluster(
-            table.origin.name if table else "the array", reading, options, knowledge, started, progress
-        )
-        found.summary["dataset"]["notes"] = list(table.notes) if table else []
+        found = cluster(name_of(X), reading, options, knowledge, started, progress)
+        found.summary["dataset"]["notes"] = notes_of(table, reading)
         self._adopt(found.model, found.summary)
         self.labels_, self._job, self._table = found.labels[0], job, found.model.table(found.labels, table)
         self._map = found.map
         if out is not None:
             deliver(self.save, Path(out))
+        for warning in self.summary_["warnings"]:
+            warnings.warn(warning, stacklevel=3)
         return self
 
     @one_thread()
-    def predict(self, X: Any) -> np.ndarray:
-        """(n,) the cluster of each row. The fitted rows get their `labels_`."""
-        return self._fitted.assignments[0].labels(self._read_again(X)[1])
+    def predict(self, X: Any, *, force: bool = False) -> np.ndarray:
+        """(n,) the cluster of each row. The fitted rows get their `labels_`.
+
+        A column that is newly blank, unseen or out of range is named in a warning. If most rows are
+        affected, that is an error unless `force` is set.
+        """
+        _, cells, faults = self._read_again(X)
+        check_drift(faults, force=force)
+        return self._fitted.assignments[0].labels(cells)
 
     @one_thread()
-    def predictions(self, X: Any = None) -> "pd.DataFrame":
-        """The table of `clusters.csv`, with the runners-up; by default for the rows that were fitted."""
+    def predictions(self, X: Any = None, *, force: bool = False) -> "pd.DataFrame":
+        """The table of `clusters.csv`, with the runners-up; by default for the rows that were fitted.
+
+        If any rows are unusual, as `predict` tells, a column `warning` says how.
+        """
         import pandas as pd
 
         model = self._fitted
         if X is None:
             return pd.DataFrame(self._own_table("Pass the table to assign."))
-        table, cells = self._read_again(X)
-        return pd.DataFrame(
-            model.table([assignment.labels(cells) for assignment in model.assignments], table)
-        )
+        table, cells, faults = self._read_again(X)
+        marks = check_drift(faults, force=force)
+        return pd.DataFrame(model.table([each.labels(cells) for each in model.assignments], table) | marks)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a run folder, for `load` and `headstart predict`."""
@@ -168,33 +194,24 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         self._model, self.summary_, self.n_clusters_ = model, summary, summary["winner"]["clusters"]
 
     def _read_first(self, X: Any, options: Options) -> tuple[Table | None, Reading]:
-        if not _is_table(X):
-            if options.names:
-                raise InputError("An array has no names for id=, ignore= and keep=. Pass a data frame.")
+        if not is_table(X):
+            if options.names or self.schema:
+                raise InputError(
+                    "An array has no names for id=, ignore=, keep= and column=. Pass a data frame."
+                )
             cells = validate_data(
                 self, X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=FEWEST_ROWS
             )
             return None, read_array(cells, options.missing)
-        table = load_table(X, options.names, options.sheet)
+        table = load_table(X, options.schema["table"], options.names)
         check_rows(table.origin.name, table.rows)
         self.n_features_in_, self.feature_names_in_ = len(table.columns), np.array(table.names, dtype=object)
         return table, read_columns(table, options)
 
-    def _read_again(self, X: Any) -> tuple[Table | None, np.ndarray]:
+    def _read_again(self, X: Any) -> tuple[Table | None, np.ndarray, list[Fault]]:
         plan, is_path = self._fitted.plan, isinstance(X, str | os.PathLike)
-        names = tuple(feature.name for feature in plan.features)
-        if is_path or (plan.named and _is_table(X)):
-            table = load_table(X, names, plan.sheet if is_path and is_workbook(Path(X)) else None)
-            for note in table.notes:
-                warnings.warn(note, stacklevel=3)
-            if plan.named:
-                return table, plan.read(table)
-            if len(table.columns) != len(names):
-                raise InputError(
-                    f"{X} has {len(table.columns)} columns, and the fitted array had {len(names)}."
-                )
-            X = np.column_stack([column.numbers() for column in table.columns])
-        if plan.named:
+        names = [feature.name for feature in plan.features]
+        if plan.schema and not is_table(X):
             import pandas as pd
 
             # An array may have all the fitted table's columns, or just those that were used.
@@ -202,11 +219,22 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
             columns = next((each for each in layouts if np.shape(X)[1:] == (len(each),)), None)
             if columns is None:
                 raise InputError(f"The array must have a column for each of {listed(names)}.")
-            return None, plan.read(load_table(pd.DataFrame(X, columns=columns).infer_objects()))
-        X = X.to_numpy() if _is_table(X) else X
-        cells = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        return None, read_array(cells, plan.missing).cells
-
-
-def _is_table(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike) or hasattr(data, "reset_index")
+            X = pd.DataFrame(X, columns=columns).infer_objects()
+        if plan.schema or is_path:
+            schema = plan.schema and plan.schema.for_new_file()
+            if schema and not (is_path and is_workbook(Path(X))):
+                schema = replace(schema, sheet=None)
+            table = load_table(X, schema)
+            for note in table.notes:
+                warnings.warn(note, stacklevel=4)
+            if plan.schema:
+                return table, *plan.read(table)
+            if len(table.columns) != len(names):
+                raise InputError(
+                    f"{X} has {len(table.columns)} columns, and the fitted array had {len(names)}."
+                )
+            X = np.column_stack([column.numbers() for column in table.columns])
+        X = X.to_numpy() if is_table(X) else X
+        return None, *plan.read(
+            validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        )

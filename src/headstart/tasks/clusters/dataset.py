@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.knowledge.records import Dataset
-from headstart.tables.formats import read_table
+from headstart.tables.content import dataset_name
+from headstart.tables.formats import is_table, is_workbook, read_table
+from headstart.tables.schema import TableSchema
 from headstart.tables.table import Table
 from headstart.tasks.clusters.columns import Reading
 from headstart.tasks.clusters.profile import profile_of
@@ -20,14 +23,33 @@ FEWEST_ROWS = 4
 _HEADER_NAMES = "id", "name", "class", "label"
 
 
-def load_table(data: Any, names: tuple[str, ...] = (), sheet: str | None = None) -> Table:
+def load_table(data: Any, schema: TableSchema | None, names: Iterable[str] = ()) -> Table:
     """A file, or a data frame without its index. `names` are columns that the user has spoken of."""
+    if hasattr(data, "reset_index"):
+        data = data.reset_index(drop=True)
+    elif (
+        schema
+        and schema.sheet
+        and isinstance(data, str | os.PathLike)
+        and Path(data).is_file()
+        and not is_workbook(Path(data))
+    ):
+        raise InputError(f"{data} is not a workbook, so it has no sheet {schema.sheet!r}. Name no sheet.")
+    return read_table(data, schema, expected=(*_HEADER_NAMES, *names))
+
+
+def name_of(data: Any) -> str:
     if isinstance(data, str | os.PathLike):
-        expected = (*_HEADER_NAMES, *(name for name in names if not name.isdecimal()))
-        return read_table(data, expected=expected, sheet=sheet)
-    if not hasattr(data, "reset_index"):
-        raise InputError(f"A {type(data).__name__} is not a table. Pass a path or a pandas data frame.")
-    return read_table(data.reset_index(drop=True))
+        return dataset_name(Path(data))
+    return "the data frame" if is_table(data) else "the array"
+
+
+def notes_of(table: Table | None, reading: Reading) -> list[str]:
+    """The columns that are used, by kind, and what the reader skipped or guessed."""
+    if table is None or (schema := reading.plan.schema) is None:
+        return []
+    used = {name: column for name, column in schema.columns.items() if name not in reading.left_out}
+    return [f"{table.origin.name}: {TableSchema(columns=used).describe({})}.", *table.notes]
 
 
 def check_rows(name: str, rows: int) -> None:
@@ -60,7 +82,7 @@ def sample_rows(cells: np.ndarray, size: int, seed: int) -> np.ndarray:
 
 
 def fingerprint_of(reading: Reading) -> str:
-    digest = blake2b(repr(reading.plan).encode(), digest_size=16)
+    digest = blake2b(repr(reading.plan.features).encode(), digest_size=16)
     for column in reading.cells.T:
         digest.update(np.ascontiguousarray(column).data)
     return digest.hexdigest()
@@ -68,12 +90,12 @@ def fingerprint_of(reading: Reading) -> str:
 
 def dataset_of(name: str, reading: Reading, sampled: np.ndarray) -> Dataset:
     """A family is a name without its digits, with its columns, as weekly exports share."""
-    features, stem = reading.plan.features, Path(name).name.partition(".")[0] or name
+    features = reading.plan.features
     columns = blake2b(repr([feature.name for feature in features]).encode(), digest_size=3).hexdigest()
     return Dataset(
-        name=stem,
+        name=name,
         fingerprint=fingerprint_of(reading),
-        family=re.sub(r"[\d\W_]+", "-", stem.casefold()).strip("-") + f"-{columns}",
+        family=re.sub(r"[\d\W_]+", "-", name.casefold()).strip("-") + f"-{columns}",
         attributes={"task": "clustering", "modality": "table"},
         profile=profile_of(sampled, np.array([bool(f.categories) for f in features]), len(reading.cells)),
     )

@@ -1,7 +1,7 @@
 """A finished clustering: how it reads a table and assigns its rows, and how it is saved."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.runs.folder import part, read_arrays, read_json
+from headstart.runs.format_2 import cluster_plan
 from headstart.runs.output import write_arrays, write_json
 from headstart.tables.names import distinct_names
+from headstart.tables.schema import Schema, as_json
 from headstart.tables.table import Table
 from headstart.tasks.clusters.assignment import Assignment
-from headstart.tasks.clusters.columns import Feature, Plan
+from headstart.tasks.clusters.columns import Plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +46,20 @@ class Model:
         }
         write_arrays(folder / "model.safetensors", arrays)
         write_json(
-            folder / "model.json", {**asdict(self.plan), "configs": [a.config for a in self.assignments]}
+            folder / "model.json",
+            {"plan": as_json(self.plan), "configs": [a.config for a in self.assignments]},
+        )
+        write_json(
+            folder / "schema.json", Schema({"table": self.plan.schema} if self.plan.schema else {}).to_json()
         )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         about, arrays = read_json(folder / "model.json"), read_arrays(folder / "model.safetensors")
         try:
-            features = [Feature(**feature) for feature in about["features"]]
-            plan = Plan(
-                features,
-                about["missing"],
-                about["id"],
-                about["named"],
-                about["sheet"],
-            )
+            plan = Plan.from_json(about["plan"] if "plan" in about else cluster_plan(about))
             return cls(
                 plan, [Assignment.restore(c, part(arrays, f"{i}/")) for i, c in enumerate(about["configs"])]
             )
-        except (KeyError, TypeError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{folder / 'model.json'} is damaged ({error!r}). Cluster again.") from error

@@ -1,7 +1,6 @@
 """What the user asks of a clustering, checked once."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -10,6 +9,7 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.search.executors import Placement
+from headstart.tables.schema import ColumnSchema, Schema, declared_kinds, texts_of
 
 MOST_CLUSTERS = 200
 _TRIED_COUNTS = 12
@@ -26,7 +26,9 @@ class Options:
     ignore: tuple[str, ...]
     keep: tuple[str, ...]
     missing: tuple[str, ...]
-    sheet: str | None
+    kinds: tuple[tuple[str, ColumnSchema], ...]
+    schema: Schema
+    name: str | None
     placement: Placement
 
     @classmethod
@@ -41,6 +43,10 @@ class Options:
         keep: Any = (),
         missing: Any = (),
         sheet: str | None = None,
+        column: Any = (),
+        schema: Any = None,
+        header: bool | None = None,
+        name: str | None = None,
         workers: int | None = None,
         ray: str | None = None,
     ) -> Self:
@@ -48,21 +54,26 @@ class Options:
             raise InputError("--time must be a positive number of seconds.")
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError("--seed must be a whole number, and not negative.")
-        lists = {"ignore": _texts(ignore), "keep": _texts(keep), "missing": _texts(missing)}
+        if name is not None and not name.strip():
+            raise InputError("--name is blank. Give the dataset a name, or leave the option out.")
         return cls(
             k=_range(k),
             time=time,
             seed=int(seed),
             id=None if id is None else str(id),
-            sheet=sheet,
+            ignore=texts_of(ignore),
+            keep=texts_of(keep),
+            missing=texts_of(missing),
+            kinds=tuple(declared_kinds(column)),
+            schema=Schema.read(schema, ["table"]).with_table("table", sheet=sheet, header=header),
+            name=name,
             placement=Placement(workers, ray),
-            **lists,
         )
 
     @property
     def names(self) -> tuple[str, ...]:
         """The columns that the user speaks of."""
-        return (*([self.id] if self.id else []), *self.ignore, *self.keep)
+        return (*([self.id] if self.id else []), *self.ignore, *self.keep, *dict(self.kinds))
 
     @property
     def counts(self) -> list[int]:
@@ -73,15 +84,10 @@ class Options:
         return self.k is None or self.k[0] <= count <= self.k[1]
 
 
-def _texts(values: Any) -> tuple[str, ...]:
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(map(str, values if several else () if values is None else [values]))
-
-
 def _range(k: Any) -> tuple[int, int] | None:
     if k is None:
         return None
-    text = ":".join(_texts(k))
+    text = ":".join(texts_of(k))
     match = re.fullmatch(r"\s*(\d{1,9})\s*(?:(?::|-|\.\.)\s*(\d{1,9})\s*)?", text)
     if not match or not 2 <= int(match[1]) <= int(match[2] or match[1]) <= MOST_CLUSTERS:
         raise InputError(f"--k is {text[:40]}, and must be a number or MIN:MAX, from 2 to {MOST_CLUSTERS}.")

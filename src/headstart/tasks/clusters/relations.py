@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from headstart.tasks.clusters.columns import Feature
+from headstart.tables.encoders import Feature
 
 _DONORS = 200
 _NEAREST = 5
@@ -57,7 +57,7 @@ def unrelated(features: Sequence[Feature], cells: np.ndarray) -> np.ndarray:
     related = np.bincount(owners, scores.max(axis=1) > special.chdtri(1, _FALSE_ALARMS / tests)) > 0
     distinct = np.array([len(np.unique(column[np.isfinite(column)])) for column in cells.T])
     optional = np.array([bool(feature.categories) for feature in features]) | (distinct == 2)
-    return optional & ~related & related.any() & [not feature.kept for feature in features]
+    return optional & ~related & related.any()
 
 
 def _signals(feature: Feature, column: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from headstart.tasks.clusters.columns import Feature
+from headstart.tables.encoders import Feature
 from headstart.tasks.clusters.relations import donors_of, imputed
 
 _WIDEST = 48

@@ -10,9 +10,9 @@ import numpy as np
 from headstart.knowledge.records import Config, Status
 from headstart.runs.folder import part
 from headstart.search.jobs import Job, Outcome, Report
+from headstart.tables.encoders import Feature
 from headstart.tasks.clusters import algorithms
 from headstart.tasks.clusters.algorithms import Partition
-from headstart.tasks.clusters.columns import Feature
 from headstart.tasks.clusters.geometry import EIGENVECTORS, Geometry
 from headstart.tasks.clusters.options import MOST_CLUSTERS
 from headstart.tasks.clusters.relations import unrelated
@@ -43,12 +43,18 @@ class Candidate:
 class Sample:
     """Some rows' cells, with each scaling and its geometry made when first needed.
 
-    `wanted` are numbers of clusters to try beside the usual ones.
+    `wanted` are numbers of clusters to try beside the usual ones. `kept` columns count even if unrelated.
     """
 
-    def __init__(self, features: Sequence[Feature], cells: np.ndarray, wanted: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        cells: np.ndarray,
+        wanted: Sequence[int] = (),
+        kept: Sequence[str] = (),
+    ) -> None:
         self.features, self.cells, self.wanted = features, cells, wanted
-        self.unrelated = unrelated(features, cells)
+        self.unrelated = unrelated(features, cells) & [feature.name not in kept for feature in features]
         self.scalings: dict[str, Scaling] = {}
         self.geometries: dict[str, Geometry] = {}
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from headstart.tasks.clusters.columns import Feature
+from headstart.tables.encoders import Feature
 
 _TRAITS = 3
 # As a difference of mean ranks or of shares, each of which runs from 0 to 1.

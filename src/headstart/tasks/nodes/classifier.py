@@ -16,6 +16,7 @@ from headstart.machine import one_thread
 from headstart.runs.folder import deliver, finished_summary
 from headstart.search.executors import Placement
 from headstart.search.llm.client import LanguageModel
+from headstart.tables.drift import check_drift
 from headstart.tasks.nodes.designs import Recipe
 from headstart.tasks.nodes.fit import fit
 from headstart.tasks.nodes.graph import Graph
@@ -111,6 +112,8 @@ class NodeClassifier:
     ) -> Self:
         """Fit on a graph, or on anything that `read_graph` reads without options.
 
+        The summary's warnings are also given as Python's.
+
         Args:
             out: A run folder. Each trial is kept there, and the same call goes on from them.
             progress: Called with a line of text, and whether it reports something finished.
@@ -122,6 +125,8 @@ class NodeClassifier:
         self._run, self._model, self.summary_ = run, run.model, run.summary
         if folder:
             deliver(run.save, folder)
+        for warning in self.summary_["warnings"]:
+            warnings.warn(warning, stacklevel=3)
         return self
 
     @property
@@ -129,30 +134,39 @@ class NodeClassifier:
         """The class of each column of `predict_proba`: Booleans or numbers if so written, else text."""
         return typed_classes(self._fitted.classes)
 
-    def predict(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> np.ndarray:
+    def predict(
+        self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
+    ) -> np.ndarray:
         """(n,) the class of each node of `graph`, in input order; by default of the graph that was fitted.
 
         The graph may have new nodes and edges. It is read and encoded as the fitted one was. Its labels
         are never used, but a model that takes labels as input adds `labels` to those that it knows.
-        Whatever had to be guessed or filled in is given as a warning.
+        Whatever had to be filled in is given as a warning, as is each column that is newly blank, unseen or
+        out of range. If most nodes are affected so, that is an error unless `force` is set.
 
         Without a graph, these are the predictions of `predictions.csv`, where a labelled node's comes from a
         model that did not see its label. With one, all come from the delivered model.
         """
-        return self.classes_[self._predict(graph, nodes, labels).predicted]
+        return self.classes_[self._predict(graph, nodes, labels, force)[0].predicted]
 
-    def predict_proba(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> np.ndarray:
+    def predict_proba(
+        self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
+    ) -> np.ndarray:
         """(n, k) probabilities. The arguments are those of `predict`."""
-        return self._predict(graph, nodes, labels).probabilities.copy()
+        return self._predict(graph, nodes, labels, force)[0].probabilities.copy()
 
-    def predictions(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> "pd.DataFrame":
+    def predictions(
+        self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
+    ) -> "pd.DataFrame":
         """The table of `predictions.csv`. The arguments are those of `predict`.
 
+        If any nodes are unusual, a column `warning` says how.
         `attrs["spellings"]` maps each class to the way that the training data wrote it.
         """
         import pandas as pd
 
-        table = pd.DataFrame(self._predict(graph, nodes, labels).table())
+        predictions, marks = self._predict(graph, nodes, labels, force)
+        table = pd.DataFrame(predictions.table() | marks)
         table.attrs["spellings"] = dict(zip(self.classes_.tolist(), self._fitted.classes, strict=True))
         return table
 
@@ -213,15 +227,20 @@ class NodeClassifier:
         return self._run
 
     @one_thread()
-    def _predict(self, graph: Any, nodes: Any, labels: Any) -> Predictions:
+    def _predict(
+        self, graph: Any, nodes: Any, labels: Any, force: bool
+    ) -> tuple[Predictions, dict[str, np.ndarray]]:
+        """The predictions, and the column that marks unusual nodes if there are any."""
         if graph is None:
-            return self._own_run(nodes, labels).predictions
-        return self._fitted.predict(self._read(graph, nodes, labels), use_labels=labels is not None)
+            return self._own_run(nodes, labels).predictions, {}
+        read = self._read(graph, nodes, labels)
+        marks = check_drift(read.reading.faults, force=force)
+        return self._fitted.predict(read, use_labels=labels is not None), marks
 
     def _read(self, graph: Any, nodes: Any, labels: Any) -> Graph:
         model = self._fitted
         read = read_like(model.layout, graph, nodes=nodes, labels=labels, features=model.takes_features)
-        notes = [] if isinstance(graph, Graph) and read.reading is graph.reading else list(read.reading.notes)
+        notes = list(read.reading.notes)
         if labels is not None and not model.takes_labels:
             notes.append("This model takes no labels as input, so those given were not used.")
         for note in notes:

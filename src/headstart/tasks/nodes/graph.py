@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from headstart.tables.drift import Fault
+
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 UNLABELLED = -1
 
@@ -24,11 +26,15 @@ class Part(IntEnum):
 
 @dataclass(frozen=True)
 class Reading:
-    """What was done to the input, and what in it calls for the user's care."""
+    """What was done to the input, and what in it calls for the user's care.
+
+    `faults` say how its examples differ from those of the model that it was read for.
+    """
 
     counts: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

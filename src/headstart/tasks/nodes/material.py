@@ -53,7 +53,7 @@ class Material:
 
     @classmethod
     def of(cls, graph: Graph, rule: EdgeRule) -> Self:
-        edge_sums = graph.layout.get("encoding", {}).get("edge_sums", ())
+        edge_sums = [feature["name"] for feature in graph.layout.get("encoding", {}).get("edges", ())]
         features, featureless = graph.features, set(graph.feature_names) <= set(edge_sums)
         if featureless:
             features = np.hstack([sparse.csr_array(features).toarray(), structural_features(graph.adjacency)])

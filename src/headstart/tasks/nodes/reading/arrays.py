@@ -3,74 +3,109 @@
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from headstart.errors import InputError
 from headstart.machine import check_memory
+from headstart.tables.column import TEXT
 from headstart.tables.content import check_file, check_unpacked_size
 from headstart.tables.names import listed
-from headstart.tasks.nodes.graph import Matrix, Part
-from headstart.tasks.nodes.reading.labels import label_cells
+from headstart.tables.schema import Kind
+from headstart.tables.table import Table, table_of
+from headstart.tasks.nodes.reading.labels import label_column
 from headstart.tasks.nodes.reading.listing import Listing, numbered
 from headstart.tasks.nodes.reading.matrices import as_matrix
+from headstart.tasks.nodes.reading.splits import splits_from_masks
 
 MOST_NODES = 100_000_000
+TWO_SIDES = "% bip"
+"""KONECT's comment for a graph with two kinds of node, which also marks the entries of an oblong matrix."""
+
 _BYTES_PER_NODE = 600
-MASK_NAMES = {
-    Part.TRAIN: ("train_mask", "train_masks"),
-    Part.VALIDATION: ("val_mask", "val_masks", "valid_mask", "validation_mask"),
-    Part.TEST: ("test_mask", "test_masks"),
-}
 # The first array that exists under any of the names, or None.
 Lookup = Callable[..., Any]
 
 
-def from_npz(path: Path) -> Listing:
+def from_npz(path: Path) -> Listing | Table:
     with opened_npz(path) as get:
-        adjacency = _stored_csr(get, "adj", path)
-        if adjacency is None and get("format") is not None:
-            adjacency = _saved_by_scipy(path)
-        edges, rows = get("edge_index"), get("edges")
-        weights = get("edge_weight")
-        if adjacency is not None:
-            edges, weights = _entries(adjacency, str(path))
-        elif edges is None and rows is not None:
-            edges = rows.T if rows.shape[-1:] == (2,) else rows
-        if edges is None:
-            raise InputError(
-                f"{path} holds no edges: it needs 'edge_index', 'edges', or 'adj_data' and its companions. "
-                "If it holds masks, pass it as --split."
-            )
-        stored = (_stored_csr(get, prefix, path) for prefix in ("x", "attr"))
-        features = next((matrix for matrix in stored if matrix is not None), None)
-        if features is None:
-            features = get("x", "node_features", "attr_matrix")
-        count = None if adjacency is None else adjacency.shape[0]
-        return _listing(str(path), get, edges, weights, features, count)
+        stored = {name: _stored_csr(get, name, path) for name in ("adj", "x", "attr")}
+        if get("format") is not None:
+            stored["adj"] = checked(lambda: sparse.load_npz(path), f"{path} is not a sparse matrix")
+        return from_arrays(str(path), lambda *names: _first([*map(stored.get, names), get(*names)]))
 
 
-def from_pyg(data: Any) -> Listing:
+def from_pyg(data: Any) -> Listing | Table:
     def get(*names: str) -> Any:
-        found = (getattr(data, name, None) for name in names)
-        return next((_from_tensor(value) for value in found if value is not None), None)
+        if names == ("adj",) and getattr(data, "adj_t", None) is not None:
+            return _from_tensor(data.adj_t).T
+        found = _first([getattr(data, name, None) for name in names])
+        return None if found is None else _from_tensor(found)
 
-    edges = get("edge_index")
-    if edges is None:
-        raise InputError("The PyG data has no edge_index. Pass a homogeneous Data object that has one.")
-    features = get("x")
-    count = getattr(data, "num_nodes", None) if features is None and get("y") is None else None
-    return _listing("the PyG data", get, edges, get("edge_weight"), features, count)
+    if hasattr(data, "edge_types"):
+        raise InputError("PyG's HeteroData is not read. Pass data.to_homogeneous(), or its edges as a table.")
+    return from_arrays("the PyG data", get, data.num_nodes if get("x", "y") is None else None)
 
 
-def from_scipy(adjacency: Any) -> Listing:
-    origin = "the adjacency matrix"
-    edges, weights = _entries(adjacency, origin)
-    return _listing(origin, lambda *_: None, edges, weights, None, adjacency.shape[0])
+def from_adjacency(origin: str, matrix: Any, first: int = 0) -> Listing | Table:
+    """An oblong matrix joins two kinds of node, and becomes a table of edges."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"{origin} holds {matrix.dtype} values of shape {matrix.shape}, and is no adjacency matrix."
+        )
+    entries = sparse.coo_array(matrix)
+    present = entries.data != 0
+    ends, weights = np.stack(entries.coords)[:, present], entries.data[present]
+    if matrix.shape[0] != matrix.shape[1]:
+        columns = {"source": ends[0] + first, "target": ends[1] + first, "weight": weights}
+        return replace(table_of(origin, columns.items(), len(weights)), skipped=(TWO_SIDES,))
+    edges = table_of(origin, [("weight", weights)], len(weights))
+    ids = numbered(checked_count(matrix.shape[0], origin), first)
+    return Listing(origin, ids, ends, edges, positional=True, any_base=first > 0)
+
+
+def from_arrays(origin: str, get: Lookup, count: int | None = None) -> Listing | Table:
+    features, labels = get("x", "attr", "node_features", "attr_matrix"), get("y", "labels", "node_labels")
+    if labels is None and get("labels_data") is not None:
+        raise InputError(f"{origin} has several labels for a node. Save one class for each node as 'labels'.")
+    matrix = None if features is None else as_matrix(features, f"{origin}: the feature matrix")
+    column = (
+        None
+        if labels is None
+        else label_column(labels, f"The labels in {origin}", _optional(get, "class_names"))
+    )
+    if (adjacency := get("adj")) is None:
+        ends = _checked_ends(get, origin)
+        edges = _edge_columns(get("edge_weight"), get("edge_attr"), ends.shape[1], origin)
+    elif isinstance(found := from_adjacency(origin, adjacency), Listing):
+        ends, edges, count = found.ends, found.edges, len(found.ids)
+    elif matrix is None and column is None:
+        return found
+    else:
+        raise InputError(f"{origin} has an adjacency matrix of shape {adjacency.shape}. Make it square.")
+
+    sizes = {"the graph": count, "the features": None if matrix is None else matrix.shape[0]}
+    sizes["the labels"] = None if column is None else len(column.cells)
+    known = {what: size for what, size in sizes.items() if size is not None}
+    if len(set(known.values())) > 1:
+        told = ", ".join(f"{size:,} in {what}" for what, size in known.items())
+        raise InputError(f"{origin} disagrees on the number of nodes: {told}. Give each node one row.")
+    last = int(ends.max(initial=-1))
+    if last >= (count := checked_count(next(iter(known.values()), last + 1), origin)):
+        raise InputError(f"{origin}: an edge names node {last:,} of {count:,}. Number the nodes from 0.")
+    names = _optional(get, "node_names")
+    named = names is not None and names.shape == (count,) and len(np.unique(names)) == count
+    listing = Listing(origin, pa.array(names.astype(str), TEXT) if named else numbered(count), ends, edges)
+    listing = replace(
+        listing, matrix=matrix, splits=splits_from_masks(get, listing.ids, origin), positional=not named
+    )
+    return replace(listing, labels=column, labelled=np.arange(count)) if column else listing
 
 
 @contextmanager
@@ -84,7 +119,7 @@ def opened_npz(path: Path) -> Iterator[Lookup]:
             return None if name is None else archive[name]
         except ValueError as error:
             raise InputError(
-                f"{path}: {name!r} is pickled or damaged. Save it as an array of numbers or of text."
+                f"{path}: {name!r} is pickled or damaged. Save it as numbers or text."
             ) from error
 
     try:
@@ -97,120 +132,76 @@ def opened_npz(path: Path) -> Iterator[Lookup]:
         raise InputError(f"{path} cannot be read as .npz: {error}. Save it with numpy.savez.") from error
 
 
-def masks_of(get: Lookup, count: int, origin: str) -> dict[Part, np.ndarray]:
-    """The masks that exist, each as (splits, n) booleans."""
-    masks = {}
-    for part, names in MASK_NAMES.items():
-        if (mask := get(*names)) is None:
-            continue
-        mask = np.atleast_2d(mask)
-        mask = mask if mask.shape[-1] == count else mask.T
-        if mask.ndim != 2 or mask.shape[1] != count or not np.isin(mask, (0, 1)).all():
-            raise InputError(f"{origin}: {names[0]!r} must hold true or false for each of {count:,} nodes.")
-        masks[part] = mask.astype(bool)
-    return masks
-
-
-def _listing(origin: str, get: Lookup, edges: Any, weights: Any, features: Any, count: int | None) -> Listing:
-    matrix: Matrix | None = None if features is None else as_matrix(features, f"{origin}: the feature matrix")
-    labels = get("y", "labels", "node_labels")
-    if labels is None and get("labels_data") is not None:
-        raise InputError(f"{origin} has several labels for a node. Save one class for each node as 'labels'.")
-    ends = _checked_ends(edges, origin)
-
-    sizes = {"the graph": count, "the features": None if matrix is None else matrix.shape[0]}
-    sizes["the labels"] = None if labels is None else len(np.atleast_1d(labels))
-    known = {what: size for what, size in sizes.items() if size is not None}
-    if len(set(known.values())) > 1:
-        told = ", ".join(f"{size:,} in {what}" for what, size in known.items())
-        raise InputError(f"{origin} disagrees on the number of nodes: {told}. Give each node one row.")
-    last = int(ends.max(initial=-1))
-    count = next(iter(known.values()), last + 1)
-    if count > MOST_NODES:
-        raise InputError(f"{origin} has {count:,} nodes; the limit is {MOST_NODES:,}. Number them from 0.")
-    check_memory(
-        f"{origin}, with {count:,} nodes,", _BYTES_PER_NODE * count, "Number the nodes from 0, without gaps."
-    )
-    if last >= count:
-        raise InputError(f"{origin}: an edge names node {last:,} of {count:,}. Number the nodes from 0.")
-
-    names = _optional(get, "node_names")
-    named = names is not None and names.shape == (count,) and len(np.unique(names)) == count
-    return Listing(
-        origin,
-        names.astype(str) if named else numbered(count),
-        ends,
-        edge_values=_edge_values(weights, get("edge_attr"), ends.shape[1], origin),
-        attributes=matrix,
-        labels=None
-        if labels is None
-        else label_cells(labels, f"The labels in {origin}", _optional(get, "class_names")),
-        masks=masks_of(get, count, origin),
-        positional=not named,
-    )
+def _first(values: list[Any]) -> Any:
+    return next((value for value in values if value is not None), None)
 
 
 def _optional(get: Lookup, name: str) -> Any:
     """Names are a nicety, so a pickled array of them is passed over."""
-    try:
+    with suppress(InputError):
         return get(name)
-    except InputError:
-        return None
 
 
-def _checked_ends(edges: np.ndarray, origin: str) -> np.ndarray:
+def checked(read: Callable[[], Any], failure: str) -> Any:
+    """SciPy's readers raise all kinds of errors, and do not check that a matrix's indices are in bounds."""
+    try:
+        found = read()
+        if hasattr(found, "check_format"):
+            found.check_format(full_check=True)
+    except Exception as error:
+        raise InputError(f"{failure}: {error}.") from error
+    return found
+
+
+def checked_count(count: int, origin: str) -> int:
+    if count > MOST_NODES:
+        raise InputError(f"{origin} has {count:,} nodes; the limit is {MOST_NODES:,}. Number them from 0.")
+    check_memory(
+        f"{origin}, with {count:,} nodes,", _BYTES_PER_NODE * count, "Number them from 0, without gaps."
+    )
+    return count
+
+
+def _checked_ends(get: Lookup, origin: str) -> np.ndarray:
+    edges, pairs = get("edge_index"), get("edges")
+    if edges is None and pairs is not None:
+        edges = pairs.T if pairs.shape[-1:] == (2,) else pairs
+    if edges is None:
+        raise InputError(
+            f"{origin} holds no edges: it needs 'edge_index', 'edges' or an adjacency matrix. "
+            "If it holds masks, pass it as --split."
+        )
     if edges.size == 0:
         return np.zeros((2, 0), np.int64)
-    if edges.ndim == 2 and edges.shape[0] != 2:
-        edges = edges.T
+    edges = edges if edges.shape[:1] == (2,) else edges.T
     whole = edges.dtype.kind in "iu" or (edges.dtype.kind == "f" and (edges % 1 == 0).all())
     if edges.ndim != 2 or edges.shape[0] != 2 or not whole or edges.min() < 0:
         raise InputError(f"{origin}: the edges must be two rows of node numbers, counted from 0.")
     return edges if edges.dtype.kind == "i" else edges.astype(np.int64)
 
 
-def _edge_values(weights: Any, attributes: Any, count: int, origin: str) -> dict[str, np.ndarray]:
+def _edge_columns(weights: Any, attributes: Any, count: int, origin: str) -> Table:
     values = {} if weights is None else {"weight": weights.ravel()}
     if attributes is not None:
-        columns = np.atleast_2d(attributes.T)
-        values |= {f"edge_attr[{index}]": column for index, column in enumerate(columns)}
+        values |= {f"edge_attr[{index}]": column for index, column in enumerate(np.atleast_2d(attributes.T))}
     if wrong := [name for name, v in values.items() if v.shape != (count,) or v.dtype.kind not in "biuf"]:
         raise InputError(f"{origin}: {listed(wrong)} must hold a number for each of {count:,} edges.")
-    return values
-
-
-def _entries(adjacency: Any, origin: str) -> tuple[np.ndarray, np.ndarray]:
-    if adjacency.ndim != 2 or adjacency.shape[0] != adjacency.shape[1]:
-        raise InputError(f"{origin} has shape {adjacency.shape}. Pass a square adjacency matrix.")
-    entries = sparse.coo_array(adjacency)
-    present = entries.data != 0
-    return np.stack([entries.row, entries.col])[:, present], entries.data[present]
+    table = table_of(origin, values.items(), count)
+    return table.updated(column.declared(kind=Kind.NUMBER) for column in table.columns)
 
 
 def _stored_csr(get: Lookup, prefix: str, path: Path) -> sparse.csr_array | None:
     names = ("data", "indices", "indptr", "shape")
-    data, indices, indptr, shape = (get(f"{prefix}_{name}", f"{prefix}_matrix.{name}") for name in names)
-    if data is None:
+    *arrays, shape = (get(f"{prefix}_{name}", f"{prefix}_matrix.{name}") for name in names)
+    if arrays[0] is None:
         return None
-    try:
-        matrix = sparse.csr_array((data, indices, indptr), shape=tuple(shape))
-        matrix.check_format(full_check=True)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{path}: the '{prefix}_*' arrays are not a CSR matrix: {error}.") from error
-    return matrix
-
-
-def _saved_by_scipy(path: Path) -> Any:
-    try:
-        matrix = sparse.load_npz(path)
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
-    except (KeyError, NotImplementedError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not a sparse matrix: {error}. Save it with save_npz.") from error
-    return matrix
+    failure = f"{path}: the '{prefix}_*' arrays are not a CSR matrix"
+    return checked(lambda: sparse.csr_array(tuple(arrays), shape=tuple(shape)), failure)
 
 
 def _from_tensor(value: Any) -> Any:
+    if hasattr(value, "to_scipy"):
+        return value.to_scipy()
     if not hasattr(value, "detach"):
         return np.asarray(value)
     tensor = value.detach().cpu()

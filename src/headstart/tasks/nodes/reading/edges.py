@@ -1,31 +1,44 @@
 """The one rule for edges: direction as listed, no loops, and the largest weight of a repeated pair."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.tables.names import listed, name_key
-from headstart.tasks.nodes.reading.listing import Choices, Listing, Log
+from headstart.tables.column import Column
+from headstart.tables.kinds import counts_rows
+from headstart.tables.schema import Kind, Role
+from headstart.tables.table import Table
+from headstart.tasks.nodes.reading.listing import Listing, Log
+
+# Years, and seconds or milliseconds since 1970, from 1990 to 2040.
+_TIMES = (1900, 2100), (6.3e8, 2.2e9), (6.3e11, 2.2e12)
 
 
-def weight_name(listing: Listing, choices: Choices, log: Log) -> str | None:
-    """Which of the edge values are the weights."""
-    names = {name_key(name): name for name in listing.edge_values}
-    if choices.weight is not None:
-        # A table's step has already turned a position into a name.
-        if name := names.get(name_key(log.columns.get("weight", choices.weight))):
-            return name
-        remedy = "The model was trained with them." if choices.saved else "Leave out --weight."
-        held = f", only {listed(list(listing.edge_values))}" if names else ""
-        raise InputError(f"{listing.origin} has no edge weights {choices.weight!r}{held}. {remedy}")
-    name = names.get("weight")
-    if name is None or choices.saved or (listing.edge_values[name] == 1).all():
-        return None
-    log.notes.append(f"{listing.origin}: edges are weighted by {name!r}; --ignore {name} prevents that.")
-    return name
+def with_weight(table: Table) -> Table:
+    """By convention a column called `weight` is the weight, as is the last of three without a header."""
+    if table.first(Role.WEIGHT):
+        return table
+    column = table.named("weight")
+    if table.header is None and len(table.columns) == 3 and not counts_rows(table.columns[0].parsed()[0]):
+        third = table.columns[2]
+        column = third if (third.parsed()[0] > 0).all() and not holds_times(third) else None
+    if column is None or column.schema.role or column.schema.kind not in (None, Kind.NUMBER):
+        return table
+    if (column.numbers() == 1).all():
+        return replace(table, columns=tuple(other for other in table.columns if other is not column))
+    return table.assigned(Role.WEIGHT, column)
 
 
-def edge_matrix(listing: Listing, weight: str | None, log: Log) -> sparse.csr_array:
+def holds_times(column: Column) -> bool:
+    """Whether its numbers are years or seconds since 1970. Under a name, only the second go unnamed."""
+    values = column.parsed()[0]
+    low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+    return any(first <= low and high <= last for first, last in _TIMES[0 if column.name.isdecimal() else 1 :])
+
+
+def edge_matrix(listing: Listing, weight: Column | None, log: Log) -> sparse.csr_array:
     """(n, n) weights, from source row to target column. Sorts the edges once."""
     count, (sources, targets) = len(listing.ids), listing.ends
     weights = np.ones(len(sources), np.float32) if weight is None else _checked_weights(listing, weight)
@@ -56,35 +69,17 @@ def edge_matrix(listing: Listing, weight: str | None, log: Log) -> sparse.csr_ar
     return (edges + edges.T).tocsr() if listing.undirected else edges
 
 
-def edge_sums(listing: Listing, names: list[str]) -> np.ndarray:
-    """(n, 2 len(names)) each value summed over the listed edges into a node, then out of it."""
-    held = {name_key(name): values for name, values in listing.edge_values.items()}
-    sums = np.zeros((len(listing.ids), 2 * len(names)))
-    for position, name in enumerate(names):
-        if name_key(name) not in held:
-            raise InputError(
-                f"{listing.origin} has no numeric edge column {name!r}, which the model was trained with. "
-                "Add it."
-            )
-        values = np.nan_to_num(held[name_key(name)], posinf=0, neginf=0)
-        outward, inward = (np.bincount(end, values, len(sums)) for end in listing.ends)
-        pair = (inward + outward,) * 2 if listing.undirected else (inward, outward)
-        sums[:, 2 * position], sums[:, 2 * position + 1] = pair
-    return sums
-
-
-def _checked_weights(listing: Listing, name: str) -> np.ndarray:
-    given = listing.edge_values[name]
+def _checked_weights(listing: Listing, column: Column) -> np.ndarray:
+    given = column.numbers()
     with np.errstate(over="ignore"):
         weights = given.astype(np.float32)
-    wrong = ~np.isfinite(weights) | (weights < 0)
-    if wrong.any():
+    if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
         edge = int(wrong.argmax())
-        source, target = listing.ids[listing.ends[:, edge]].tolist()
-        place = listing.edge_table.origin.place(edge) if listing.edge_table else listing.origin
+        source, target = listing.ids.take(listing.ends[:, edge]).to_pylist()
         value = "missing" if np.isnan(given[edge]) else f"{given[edge]:g}"
         raise InputError(
-            f"{place}: the weight {name!r} from {source!r} to {target!r} is {value}. Weights must be finite "
-            f"and not negative. Correct it, or train unweighted with --ignore {name}."
+            f"{column.origin.place(edge)}: the weight {column.name!r} from {source!r} to {target!r} is "
+            f"{value}. Weights must be finite and not negative. Correct it, or fit unweighted with "
+            f"--ignore {column.name}."
         )
     return weights

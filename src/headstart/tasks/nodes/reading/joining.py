@@ -1,163 +1,204 @@
 """The graph, the node features, the labels and the split, brought to one numbering of the nodes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from headstart.errors import InputError
-from headstart.tables.names import counted, listed, name_key
+from headstart.tables.column import TEXT, Column
+from headstart.tables.names import counted, listed, name_key, names_a_row_index, names_an_id
+from headstart.tables.schema import Role
+from headstart.tables.table import Table
 from headstart.tasks.nodes.graph import Matrix
-from headstart.tasks.nodes.reading.inputs import Inputs, load_table
-from headstart.tasks.nodes.reading.labels import label_cells
-from headstart.tasks.nodes.reading.listing import (
-    Choices,
-    Listing,
-    Log,
-    is_table,
-    numbered,
-    numbers_of,
-    rows_of,
-)
-from headstart.tasks.nodes.reading.splits import masks_from_npz
-
-if TYPE_CHECKING:
-    from headstart.tables.table import Table
+from headstart.tasks.nodes.reading import keys, splits
+from headstart.tasks.nodes.reading.arrays import opened_npz
+from headstart.tasks.nodes.reading.edge_table import from_edge_table
+from headstart.tasks.nodes.reading.inputs import Inputs
+from headstart.tasks.nodes.reading.labels import obvious_label, typed_label
+from headstart.tasks.nodes.reading.listing import Listing, Log, numbered, positions, share_among
+from headstart.tasks.nodes.reading.sides import separate_kinds
 
 
-def join(inputs: Inputs, choices: Choices, summed: list[str] | None, log: Log) -> Listing:
-    """`summed` names the edge columns that are quantities, if a saved layout has fixed them."""
-    listing = _with_nodes(_edges(inputs, choices, log), inputs.nodes, choices, log)
-    if not choices.saved:
-        choices = _checked(choices, listing, inputs)
-    if listing.edge_table:
-        from headstart.tasks.nodes.reading.edge_table import with_edge_values
-
-        listing = with_edge_values(listing, choices, summed, log)
+def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
+    """The listing, and the table of labels if there is one. The tables' columns have their roles."""
+    tables = dict(inputs.tables)
+    edges, own = tables.pop("edges"), tables.pop("nodes") if inputs.own_nodes else None
+    edges = edges.assigned(Role.IGNORED, *splits.split_columns(edges))
+    if inputs.graph:
+        listing = replace(inputs.graph, edges=edges, nodes=own or inputs.graph.nodes)
     else:
-        ignored = set(map(name_key, choices.ignore))
-        kept = {name: values for name, values in listing.edge_values.items() if name_key(name) not in ignored}
-        listing = replace(listing, edge_values=kept)
+        known = next((table.columns[0].text() for table in tables.values()), pa.array([], TEXT))
+        listing = from_edge_table(edges, known, log)
+    if listing.nodes and (key := listing.nodes.first(Role.ID)):
+        listing = replace(listing, ids=keys.unique_ids(key))
+    if listing.any_base and tables:
+        listing = _counted_as(listing, next(iter(tables.values())))
+    has_arrays = inputs.matrix is not None or inputs.labels is not None
+    listing, tables = separate_kinds(listing, tables, inputs.schema, has_arrays, log)
 
-    if is_table(inputs.labels):
-        from headstart.tasks.nodes.reading.roles import with_labels_table
-
-        listing = with_labels_table(listing, inputs.labels, choices, log)
-    elif isinstance(inputs.labels, np.ndarray):
-        listing = _with_label_array(listing, inputs.labels)
-    if is_table(listing.attributes):
-        from headstart.tasks.nodes.reading.roles import with_node_roles
-
-        listing = with_node_roles(listing, listing.attributes, choices, inputs.labels is not None, log)
+    if (nodes := tables.get("nodes", inputs.matrix)) is not None:
+        listing = _with_nodes(listing, nodes, log)
+    if labels := tables.get("labels"):
+        listing, labels = _with_label_table(listing, labels, inputs, log)
+    elif inputs.labels:
+        listing = _with_label_array(listing, typed_label(inputs.labels, inputs.unlabelled_as, log))
+    if listing.nodes and log.saved is None:
+        listing = _with_roles(listing, listing.nodes, labels, inputs, log)
     if not len(listing.ids):
         raise InputError(f"{listing.origin} has no nodes. Pass edges, or a node table with --nodes.")
-    if choices.split and "split" not in log.columns:
-        listing = _with_split_file(listing, Path(choices.split), choices, log)
-    return listing
+    return listing if inputs.split is None else _with_split(listing, inputs.split, log), labels
 
 
-def _edges(inputs: Inputs, choices: Choices, log: Log) -> Listing:
-    if isinstance(inputs.graph, Listing):
-        if not choices.saved and (choices.source or choices.target):
-            raise InputError(f"{inputs.graph.origin} is not an edge table. Leave out --source and --target.")
-        return inputs.graph
-    from headstart.tasks.nodes.reading.edge_table import from_edge_table
-
-    tables = [table for table in (inputs.nodes, inputs.labels) if is_table(table)]
-    return from_edge_table(inputs.graph, choices, tables[0].columns[0].text() if tables else None, log)
+def _counted_as(listing: Listing, table: Table) -> Listing:
+    """The nodes numbered from 0 or from 1, if a table shows which it does."""
+    count = len(listing.ids)
+    named = [column for column in _named_as_ids(table) if not names_a_row_index(column.name)]
+    ids = [*named, table.columns[0]][0].text()
+    fits = [first for first in (0, 1) if share_among(ids, numbered(count, first)) == 1]
+    return replace(listing, ids=numbered(count, fits[0]), positional=False) if len(fits) == 1 else listing
 
 
-def _with_nodes(listing: Listing, nodes: Table | Matrix | None, choices: Choices, log: Log) -> Listing:
-    if nodes is None:
-        return listing
-    if is_table(listing.attributes):
-        if listing.attributes.columns:
-            log.notes.append(f"{listing.origin}: --nodes replaces {listed(listing.attributes.names)}.")
-    elif listing.attributes is not None:
+def _named_as_ids(table: Table) -> list[Column]:
+    named = [c for c in table.columns if names_an_id(c.name) or name_key(c.name) in keys.ID_NAMES]
+    return table.having(Role.ID) or named
+
+
+def _with_nodes(listing: Listing, nodes: Table | Matrix, log: Log) -> Listing:
+    if listing.matrix is not None:
         raise InputError(
             f"{listing.origin} has its own node features. Leave out --nodes; pass labels with --labels."
         )
-    rows = rows_of(nodes)
-    if is_table(nodes):
-        from headstart.tasks.nodes.reading.node_tables import with_node_table
-
-        listing = with_node_table(listing, nodes, choices, log)
-        # Its header may have turned out to be a row.
-        rows = rows_of(listing.attributes)
-    elif listing.edge_table and (numbers := numbers_of(listing.ids, rows)) is not None:
-        listing = replace(listing.moved(numbered(rows), numbers), attributes=nodes)
-    elif rows == len(listing.ids) and (not listing.edge_table or is_table(listing.attributes)):
-        listing = replace(listing, attributes=nodes)
+    if listing.nodes and listing.nodes.columns:
+        log.notes.append(f"{listing.origin}: --nodes replaces {listed(listing.nodes.names)}.")
+    if isinstance(nodes, Table):
+        listing = _with_node_table(listing, nodes, log)
+        assert listing.nodes
+        rows = listing.nodes.rows
     else:
-        raise InputError(
-            f"nodes= has {counted(rows, 'row')}, which must be the nodes 0 to {rows - 1:,} of "
-            f"{listing.origin}. Give each node a row, or pass a data frame with an id column."
+        rows = nodes.shape[0]
+        listing = replace(
+            _by_position(listing, rows, f"nodes= has {counted(rows, 'row')}"), nodes=None, matrix=nodes
         )
-    log.counts["nodes_missing_from_node_table"] = absent = len(listing.ids) - rows
-    if absent:
+    absent = listing.ids[rows:].filter(listing.examples[rows:] == listing.examples[:1].all())
+    log.counts["nodes_missing_from_node_table"] = len(absent)
+    if len(absent):
         log.notes.append(
-            f"Edges name {counted(absent, 'node')} with no row in the node table, and so no features: "
-            f"{listed(listing.ids[rows:].tolist(), 3)}."
+            f"Edges name {counted(len(absent), 'node')} with no row in the node table, and so no features: "
+            f"{listed(absent.to_pylist(), 3)}."
         )
     return listing
 
 
-def _with_label_array(listing: Listing, labels: np.ndarray) -> Listing:
+def _with_node_table(listing: Listing, table: Table, log: Log) -> Listing:
+    """The listing with the table's nodes first, in its order."""
+    by_rows = listing.positional and table.rows == len(listing.ids)
+    if by_rows and not any(share_among(listing.ids, column.text()) == 1 for column in _named_as_ids(table)):
+        if key := table.first(Role.ID) or next(
+            filter(None, map(table.named, (*keys.ID_NAMES, "index"))), None
+        ):
+            log.notes.append(f"{table.origin.name}: row by row, column {key.name!r} names the graph's nodes.")
+            return replace(
+                listing, ids=keys.unique_ids(key), nodes=table.assigned(Role.ID, key), positional=False
+            )
+        if table.origin.lines is None:
+            return replace(listing, nodes=table)
+    table = keys.keyed(table, listing.ids, log)
+    ids = keys.unique_ids(key) if (key := table.first(Role.ID)) else numbered(table.rows)
+    position = positions(listing.ids, ids)
+    absent = listing.ids.filter(position < 0)
+    keys.refuse_respelled(absent, ids, listing.origin, table.origin.name)
+    position[position < 0] = table.rows + np.arange(len(absent))
+    return replace(listing.moved(pa.concat_arrays([ids, absent]), position), nodes=table)
+
+
+def _by_position(listing: Listing, count: int, what: str) -> Listing:
+    """The listing for an array with a row a node. An edge table's ids must be numbers of those rows."""
+    if not listing.edges.first(Role.SOURCE) and count == len(listing.ids):
+        return listing
+    if (
+        listing.edges.first(Role.SOURCE)
+        and (numbers := positions(listing.ids, numbered(count))).min(initial=0) >= 0
+    ):
+        return listing.moved(numbered(count), numbers)
+    raise InputError(
+        f"{what}, which cannot be matched to the {counted(len(listing.ids), 'node')} of {listing.origin}. "
+        "Give one for each of the nodes 0, 1, 2, ..., or pass a data frame with an id column."
+    )
+
+
+def _with_label_array(listing: Listing, labels: Column) -> Listing:
     """Labels follow the rows of the node features, or else the nodes' numbers."""
-    cells, attributes, count = label_cells(labels, "The labels"), listing.attributes, len(listing.ids)
-    given = len(cells.codes)
-    if attributes is not None:
-        fits = given == rows_of(attributes)
-    elif listing.edge_table and (numbers := numbers_of(listing.ids, given)) is not None:
-        listing, count, fits = listing.moved(numbered(given), numbers), given, True
+    count = len(labels.cells)
+    rows = (
+        listing.nodes.rows if listing.nodes else None if listing.matrix is None else listing.matrix.shape[0]
+    )
+    if rows is None:
+        listing = _by_position(listing, count, f"labels= has {counted(count, 'value')}")
+    elif rows != count:
+        raise InputError(
+            f"labels= has {counted(count, 'value')}, and the nodes have {rows:,} rows. Give one for each."
+        )
+    return replace(listing, labels=labels, labelled=np.arange(count))
+
+
+def _with_label_table(listing: Listing, table: Table, inputs: Inputs, log: Log) -> tuple[Listing, Table]:
+    table, before = keys.keyed_like_nodes(table, listing, log), len(listing.ids)
+    listing, nodes = keys.nodes_of_rows(table, listing)
+    log.counts["nodes_only_in_labels"] = len(added := listing.ids[before:].to_pylist())
+    if added:
+        told = f"{counted(len(added), 'node')} with neither edges nor features"
+        log.notes.append(f"{table.origin.name} adds {told}: {listed(added, 3)}.")
+    listing, table = splits.with_split_columns(listing, table, nodes, inputs.split is None)
+    rest = [column for column in table.having(None) if not names_a_row_index(column.name)]
+    label = table.first(Role.LABEL) or obvious_label(table) or (rest[0] if len(rest) == 1 else None)
+    if label is None and rest:
+        names = listed([column.name for column in rest])
+        raise InputError(
+            f"{table.origin.name}: cannot tell which of {names} is the label. {log.remedy(Role.LABEL)}."
+        )
+    if label is None:
+        name = Path(table.origin.name).name.split(".")[0]
+        log.notes.append(f"{table.origin.name} lists only ids, so those nodes have the class {name!r}.")
+        return replace(
+            listing, labels=Column(name, pa.repeat(name, len(nodes)), table.origin), labelled=nodes
+        ), table
+    label = typed_label(label, inputs.unlabelled_as, log, partial=table.rows < 0.9 * listing.examples.sum())
+    table = table.assigned(Role.IGNORED, *table.having(None)).assigned(Role.LABEL, label)
+    return replace(listing, labels=label, labelled=nodes), table
+
+
+def _with_roles(listing: Listing, table: Table, labels: Table | None, inputs: Inputs, log: Log) -> Listing:
+    """The listing with the node table's label and split. Beside other labels, one like them is left out."""
+    nodes, wanted = np.arange(table.rows), inputs.split is None and not (labels and labels.first(Role.SPLIT))
+    listing, table = splits.with_split_columns(listing, table, nodes, wanted)
+    label = table.first(Role.LABEL)
+    if labels or inputs.labels or (listing.labels and not label):
+        named = labels.first(Role.LABEL) if labels and labels.header is not None else None
+        twin = label or table.named(named.name if named else None) or obvious_label(table)
+        if twin and twin.schema.role is not Role.ID:
+            table = table.assigned(Role.IGNORED, twin)
+    elif label := label or obvious_label(table):
+        label = typed_label(label, inputs.unlabelled_as, log)
+        listing, table = replace(listing, labels=label, labelled=nodes), table.assigned(Role.LABEL, label)
+    return replace(listing, nodes=table)
+
+
+def _with_split(listing: Listing, split: Table | Path, log: Log) -> Listing:
+    if isinstance(split, Path):
+        with opened_npz(split) as get:
+            return replace(listing, splits=splits.splits_from_file(get, listing.ids, str(split), log))
+    if (
+        len(split.columns) == 1
+        and split.origin.lines is None
+        and listing.nodes
+        and split.rows == listing.nodes.rows
+    ):
+        extended, nodes = listing, np.arange(split.rows)
     else:
-        fits = given == count and not listing.edge_table
-    if not fits:
-        raise InputError(
-            f"labels= has {counted(given, 'value')}, which cannot be matched to the {counted(count, 'node')} "
-            f"of {listing.origin}. Give one for each node, or pass a data frame with an id column."
-        )
-    codes = np.pad(cells.codes, (0, count - given), constant_values=-1)
-    return replace(listing, labels=replace(cells, codes=codes))
-
-
-def _with_split_file(listing: Listing, path: Path, choices: Choices, log: Log) -> Listing:
-    if not path.exists():
-        raise InputError(
-            f"--split {path} names neither a file nor a column of the node table or the labels. "
-            "Pass COL, FILE, FILE:INDEX or :INDEX."
-        )
-    if path.suffix.lower() == ".npz":
-        return replace(listing, masks=masks_from_npz(path, listing.ids, log))
-    from headstart.tasks.nodes.reading.roles import with_split_table
-
-    return with_split_table(listing, load_table(path, "", choices, log), choices, log)
-
-
-def _checked(choices: Choices, listing: Listing, inputs: Inputs) -> Choices:
-    """Refuses options that name nothing, and turns positions in `ignore` into names."""
-    about_nodes = [table for table in (listing.attributes, inputs.labels) if is_table(table)]
-    if choices.label and not about_nodes:
-        raise InputError(
-            f"{listing.origin} has no columns about nodes for --label {choices.label} to name. "
-            "Pass the table that holds it with --nodes or --labels."
-        )
-    # A network's own node keys are not a column.
-    own_keys = isinstance(inputs.graph, Listing) and choices.id == "id"
-    if choices.id and not own_keys and not any(table.find(choices.id) for table in about_nodes):
-        if about_nodes:
-            about_nodes[0].pick(choices.id, "--id")
-        raise InputError(f"--id {choices.id} names a column of --nodes or --labels. Pass one of them.")
-
-    tables = about_nodes + ([listing.edge_table] if listing.edge_table else [])
-    ignored = []
-    for name in choices.ignore:
-        column = next(filter(None, (table.find(name) for table in tables)), None)
-        if column is None and name not in listing.edge_values:
-            held = [name for table in tables for name in table.names] + list(listing.edge_values)
-            raise InputError(f"--ignore {name} names no column. There are: {listed(held) or 'none'}.")
-        ignored.append(column.name if column else name)
-    return replace(choices, ignore=tuple(ignored))
+        split = keys.keyed_like_nodes(split, listing, log)
+        extended, nodes = keys.nodes_of_rows(split, listing)
+    if strangers := extended.ids[len(listing.ids) :].to_pylist():
+        raise InputError(f"{split.origin.name} names nodes that the graph lacks: {listed(strangers, 3)}.")
+    return replace(listing, splits=splits.splits_from_table(split, nodes, listing.ids))

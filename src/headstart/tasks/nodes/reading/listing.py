@@ -1,61 +1,16 @@
 """The values that pass between the steps of reading."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
-from scipy import sparse
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from headstart.tasks.nodes.graph import Matrix, Part
-
-if TYPE_CHECKING:
-    from typing_extensions import TypeIs
-
-    from headstart.tables.table import Table
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The columns that the user named, or that a saved layout did.
-
-    Attributes:
-        saved: They come from a layout. A named column may then be absent, and no weights or
-            split are taken unasked.
-    """
-
-    id: str | None = None
-    label: str | None = None
-    source: str | None = None
-    target: str | None = None
-    weight: str | None = None
-    split: str | None = None
-    ignore: tuple[str, ...] = ()
-    saved: bool = False
-
-    def remedy(self, *roles: str) -> str:
-        """How to say which columns have these roles. Prediction has no options for that."""
-        if not self.saved:
-            return "Pass " + " ".join(f"--{role} COL" for role in roles)
-        saved = {role: getattr(self, role) or role for role in roles}
-        names = [f"the {role} column to {role if n.isdecimal() else n!r}" for role, n in saved.items()]
-        return "Rename " + " and ".join(names)
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """One text per node: `texts[codes]`, with -1 for a node that has none.
-
-    Attributes:
-        blanked: Numbers that stood for no label, and are already blank in `texts`.
-    """
-
-    place: str
-    texts: Sequence[str]
-    codes: np.ndarray
-    blanked: tuple[str, ...] = ()
+from headstart.tables.column import TEXT, Column
+from headstart.tables.schema import Role, Schema
+from headstart.tables.table import Table
+from headstart.tasks.nodes.graph import Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,65 +19,80 @@ class Listing:
 
     Attributes:
         ends: (2, m) the source and the target of each listed edge.
-        edge_values: (m,) numbers by name, weights among them.
-        edge_table: Columns about the edges that are not yet in `edge_values`.
-        attributes: A row for each of the first nodes. Later nodes have no features.
-        masks: (splits, n) booleans for each part.
+        edges: The columns about those edges.
+        nodes, matrix: A row for each of the first nodes. Later nodes have no features.
+        labels, labelled: A column of labels, and the node of each of its rows.
+        splits: (s, n) the `Part` of each node in each split.
         positional: Nodes are known by position, so a table with a row each may name them.
+        any_base: Its format counts nodes from 1 and Python from 0, so tables may do either.
+        other_kind: What leads the ids of the kind of node that is not predicted.
     """
 
     origin: str
-    ids: np.ndarray
+    ids: pa.Array
     ends: np.ndarray
+    edges: Table
     undirected: bool = False
-    edge_values: Mapping[str, np.ndarray] = field(default_factory=dict)
-    edge_table: Table | None = None
-    attributes: Table | Matrix | None = None
-    labels: Cells | None = None
-    masks: Mapping[Part, np.ndarray] = field(default_factory=dict)
+    nodes: Table | None = None
+    matrix: Matrix | None = None
+    labels: Column | None = None
+    labelled: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    splits: np.ndarray | None = None
     positional: bool = False
+    any_base: bool = False
+    other_kind: str | None = None
 
-    def moved(self, ids: np.ndarray, position: np.ndarray) -> Listing:
-        """The same graph among the nodes `ids`, with node i at `position[i]`. Attributes do not move."""
+    @property
+    def examples(self) -> np.ndarray:
+        """(n,) which nodes are of the kind that is predicted."""
+        if self.other_kind is None:
+            return np.ones(len(self.ids), bool)
+        return ~pc.starts_with(self.ids, self.other_kind).to_numpy(zero_copy_only=False)
 
-        def spread(values: np.ndarray, blank: int) -> np.ndarray:
-            result = np.full((*values.shape[:-1], len(ids)), blank, values.dtype)
-            result[..., position] = values
-            return result
-
-        labels = self.labels and replace(self.labels, codes=spread(self.labels.codes, -1))
-        masks = {part: spread(mask, False) for part, mask in self.masks.items()}
-        return replace(self, ids=ids, ends=position[self.ends], labels=labels, masks=masks)
+    def moved(self, ids: pa.Array, position: np.ndarray) -> Self:
+        """The same graph among the nodes `ids`, with node i at `position[i]`. Features do not move."""
+        splits = None
+        if self.splits is not None:
+            splits = np.zeros((len(self.splits), len(ids)), np.int8)
+            splits[:, position] = self.splits
+        return replace(
+            self, ids=ids, ends=position[self.ends], labelled=position[self.labelled], splits=splits
+        )
 
 
 @dataclass
 class Log:
-    """What the steps have to tell the user, and the columns that they settled on."""
+    """What the steps have to tell the user. `saved` is the schema of the model that is to predict, if any.
 
+    `unused` has the reason for each column that is no feature, though it has no other role.
+    """
+
+    saved: Schema | None = None
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    unused: dict[str, str] = field(default_factory=dict)
+
+    def remedy(self, *roles: Role) -> str:
+        """How to say which columns have these roles. Prediction has no options for that."""
+        if self.saved is None:
+            return "Pass " + " ".join(f"--{role} COL" for role in roles)
+        names = {
+            role: name for table in self.saved.tables.values() for role in roles for name in table.named(role)
+        }
+        wanted = {role: role.value if names.get(role, "1").isdecimal() else names[role] for role in roles}
+        return "Rename " + " and ".join(f"the {role} column to {name!r}" for role, name in wanted.items())
 
 
-def is_table(value: object) -> TypeIs[Table]:
-    """Like `isinstance`, without importing Arrow."""
-    return not (value is None or isinstance(value, Listing | np.ndarray | sparse.csr_array))
-
-
-def rows_of(attributes: Table | Matrix) -> int:
-    return attributes.rows if is_table(attributes) else attributes.shape[0]
-
-
-def numbered(count: int) -> np.ndarray:
+def numbered(count: int, first: int = 0) -> pa.Array:
     """The ids `0`, `1`, ... of nodes that have no others."""
-    return np.arange(count).astype(f"U{len(str(count))}")
+    return pa.array(np.arange(first, first + count)).cast(TEXT)
 
 
-def numbers_of(ids: np.ndarray, count: int) -> np.ndarray | None:
-    """The ids as integers, if they are all among `numbered(count)`."""
-    try:
-        numbers = ids.astype(np.int64)
-    except (ValueError, OverflowError):
-        return None
-    within = ((numbers >= 0) & (numbers < count)).all()
-    return numbers if within and (numbered(count)[numbers] == ids).all() else None
+def positions(ids: pa.Array, among: pa.Array) -> np.ndarray:
+    """Where each id is, or -1."""
+    return pc.index_in(ids, among).fill_null(-1).to_numpy().copy()
+
+
+def share_among(ids: pa.Array, among: pa.Array) -> float:
+    return pc.is_in(ids, among).true_count / max(len(ids), 1)

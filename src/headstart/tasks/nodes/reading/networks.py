@@ -1,11 +1,14 @@
-"""NetworkX graphs, and the file formats that NetworkX reads."""
+"""NetworkX graphs, and the file formats that NetworkX reads, mended where its readers would lose data."""
 
+import copy
 import io
+import json
 import re
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree as ET
 from xml.parsers import expat
 
 import networkx as nx
@@ -13,61 +16,42 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.machine import check_memory
-from headstart.tables.content import read_bytes, suffix_of, to_utf8
-from headstart.tables.formats import table_of
-from headstart.tables.table import Table
-from headstart.tasks.nodes.reading.listing import Listing, Log
-from headstart.tasks.nodes.reading.node_tables import unique_ids
+from headstart.tables.content import to_utf8
+from headstart.tables.schema import Role
+from headstart.tables.table import Table, table_of
+from headstart.tasks.nodes.reading.keys import unique_ids
+from headstart.tasks.nodes.reading.listing import Listing
 
-_BYTES_PER_BYTE = 30
 MOST_NESTING = 100
+_BYTES_PER_BYTE = 30
 # NetworkX's parsers let all of these out on a malformed file.
-_MALFORMED = (
-    *(nx.NetworkXException, expat.ExpatError, SyntaxError, RecursionError),
-    *(AttributeError, LookupError, TypeError, ValueError),
-)
+_MALFORMED = (nx.NetworkXException, expat.ExpatError, SyntaxError, RecursionError, StopIteration)
+_GEXF_TYPES = dict.fromkeys(("byte", "short", "biginteger"), "long") | {"bigdecimal": "double"}
+_OWN_LABEL = "label\0"
 
 
-def from_network_file(path: Path, id: str | None, label: str | None, log: Log) -> Listing:
-    data, suffix = read_bytes(path), suffix_of(path)
+def from_network_file(data: bytes, path: Path, layout: str) -> Listing:
     check_memory(f"Parsing {path}", _BYTES_PER_BYTE * len(data), "Export it as tables of edges and nodes.")
     try:
-        if suffix == ".gml":
-            network = _parse_gml(to_utf8(data, str(path))[0].decode())
-        else:
-            _check_xml(data, path)
-            network = (nx.read_gexf if suffix == ".gexf" else nx.read_graphml)(io.BytesIO(data))
-    except InputError:
-        raise
-    except _MALFORMED as error:
-        raise InputError(f"{path} is not valid {suffix[1:].upper()}: {error}. Export it again.") from error
-
-    names = [attributes.get("label") for _, attributes in network.nodes(data=True)]
-    # GML ids must be integers, so writers put the user's own ids in `label`.
-    unique = None not in names and len(set(map(str, names))) == len(names)
-    if suffix == ".gml" and unique and id is None and label != "label":
-        log.notes.append(f"{path}: nodes go by their 'label'; --id id uses their numbers instead.")
-        id = "label"
-    hidden = () if suffix == ".graphml" or "label" in (id, label) else ("label",)
-    return from_networkx(network, id, log, str(path), hidden)
+        network = _READERS[layout](
+            data if layout in ("GraphML", "GEXF") else to_utf8(data, str(path))[0].decode()
+        )
+    except (*_MALFORMED, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as {layout}: {error}. Export it again.") from error
+    listing = from_networkx(network, str(path))
+    label = listing.nodes and listing.nodes.named("label")
+    if not listing.nodes or not label or layout not in ("GML", "GEXF") or network.graph.get(_OWN_LABEL):
+        return listing
+    # There a label is for display. GML's ids must be integers, so writers put the user's own ids in it.
+    names = layout == "GML" and len(set(label.text().to_pylist()) - {""}) == len(network)
+    return replace(listing, nodes=listing.nodes.assigned(Role.ID if names else Role.IGNORED, label))
 
 
-def from_networkx(
-    network: nx.Graph,
-    id: str | None,
-    log: Log,
-    origin: str = "the NetworkX graph",
-    hidden: Iterable[str] = (),
-) -> Listing:
-    """`id` may name an attribute to use as ids. `hidden` attributes are for display only."""
+def from_networkx(network: nx.Graph, origin: str = "the NetworkX graph") -> Listing:
     default = network.graph.get("node_default") or {}
     nodes = _table(origin, [default | own for _, own in network.nodes(data=True)])
-    key = nodes.named(id) if id else None
-    if key:
-        log.columns["id"] = key.name
     keys = [str(node) if isinstance(node, tuple) else node for node in network]
-    ids = unique_ids(key or table_of(origin, [("id", keys)], len(keys)).columns[0])
-
+    ids = unique_ids(table_of(origin, [("id", keys)], len(keys)).columns[0])
     position = {node: index for index, node in enumerate(network)}
     edges = list(network.edges(data=True))
     ends = np.array([(position[u], position[v]) for u, v, _ in edges], np.int64).reshape(-1, 2).T
@@ -75,14 +59,8 @@ def from_networkx(
     default = default if isinstance(default, dict) else {}
     if any("weight" in own for _, _, own in edges):
         default = {"weight": 1} | default
-    return Listing(
-        origin,
-        ids,
-        ends,
-        undirected=not network.is_directed(),
-        edge_table=_table(origin, [default | own for _, _, own in edges]),
-        attributes=nodes.without([nodes.named(name) for name in hidden]),
-    )
+    columns = _table(origin, [default | own for _, _, own in edges])
+    return Listing(origin, ids, ends, columns, undirected=not network.is_directed(), nodes=nodes)
 
 
 def _table(origin: str, rows: list[Mapping[Any, Any]]) -> Table:
@@ -96,30 +74,106 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _parse_gml(text: str) -> nx.Graph:
-    # Many files repeat an edge without declaring a multigraph, which NetworkX would refuse.
-    text = re.sub(r"^\s*multigraph\s+\d", "", text, count=1, flags=re.MULTILINE)
+def _read_gml(text: str) -> nx.Graph:
+    """igraph writes `2e-05`, `Inf` and `NaN`. Many files repeat an edge without declaring a multigraph."""
+    text = re.sub(r'"[^"]*"|(?<=\s)([-+]?\d+)(?=[eE][-+]?\d)', lambda m: f"{m[1]}.0" if m[1] else m[0], text)
+    text = re.sub(
+        r'"[^"]*"|(?<=\s)([-+]?(?:Inf|NaN|inf|nan))(?=\s*[\n\]])', lambda m: "NAN" if m[1] else m[0], text
+    )
+    text = re.sub(r"(?m)^\s*multigraph\s+\d", "", text, count=1)
     return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None)
 
 
-def _check_xml(data: bytes, path: Path) -> None:
-    """Entities can expand without bound or read other files, and no graph needs them, or deep nesting."""
-    depth = 0
+def _read_graphml(data: bytes) -> nx.Graph:
+    root = _xml(data)
+    top, *others = root.findall("{*}graph")
+    if others:
+        raise ValueError("it holds several graphs")
+    parts = [*top.iterfind(".//{*}node"), *top.iterfind(".//{*}edge"), *top.iterfind(".//{*}hyperedge")]
+    top[:] = parts
+    for part in parts:
+        part.attrib.pop("yfiles.foldertype", None)
+        part[:] = part.findall("{*}data")
+    for key in (key for key in root.findall("{*}key") if key.get("for", "all") == "all"):
+        for domain in "node", "edge":
+            root.insert(0, twin := copy.deepcopy(key))
+            twin.attrib |= {"for": domain, "id": f"{key.get('id')} of {domain}"}
+    return nx.read_graphml(io.BytesIO(ET.tostring(root)))
 
-    def nest(step: int, *_: Any) -> None:
-        nonlocal depth
-        if (depth := depth + step) > MOST_NESTING:
-            raise InputError(
-                f"{path}, line {parser.CurrentLineNumber}: elements nest over {MOST_NESTING} deep."
+
+def _read_gexf(data: bytes) -> nx.Graph:
+    root, own_label = _xml(data), False
+    for element in root.iter():
+        element.tag = re.sub(
+            r"^(\{[^}]*gexf\.net/[\d.]+\w*|(?!\{))(/viz)?\}?",
+            r"{http://www.gexf.net/1.2draft\2}",
+            element.tag,
+        )
+    for attributes in root.iterfind(".//{*}attributes"):
+        for attribute in attributes:
+            kind = _GEXF_TYPES.get(attribute.attrib["type"], attribute.attrib["type"])
+            attribute.set(
+                "type", kind if kind in ("integer", "long", "float", "double", "boolean") else "string"
             )
+            if attribute.get("title") == "label" and attributes.get("class") == "node":
+                attribute.set("title", "own label")
+                own_label = True
+    network = nx.read_gexf(io.BytesIO(ET.tostring(root)))
+    for _, own in network.nodes(data=True) if own_label else ():
+        own["label"] = own.pop("own label", network.graph["node_default"].get("own label"))
+    network.graph[_OWN_LABEL] = own_label
+    return network
+
+
+def _read_pajek(text: str) -> nx.Graph:
+    """A vertex without a line goes by its number. Coordinates, shapes and colours are for drawing."""
+    sections = re.findall(
+        r"(?m)^\*(\w+)[ \t]*(.*)\n?((?:(?!\*).*\n?)*)", re.sub(r"(?m)^\s*(%.*)?\n|^[ \t]+", "", text)
+    )
+    kinds = {kind.lower() for kind, _, body in sections if body or kind.lower() == "vertices"}
+    if unread := kinds - {"network", "vertices", "arcs", "edges"}:
+        raise ValueError(f"its *{min(unread)} section is not read, only *Vertices, *Arcs and *Edges")
+    ((size, listed),) = ((size, body) for kind, size, body in sections if kind.lower() == "vertices")
+    check_memory("Its vertices", 1000 * (count := int(size.split()[0])), "Check their number")
+    given = {line.split()[0]: line for line in listed.splitlines() if len(line.split()) > 1}
+    lines = [f"*vertices {count}", *(given.get(str(node), f"{node} {node}") for node in range(1, count + 1))]
+    links = "".join(body.rstrip() + "\n" for kind, _, body in sections if kind.lower() in ("arcs", "edges"))
+    network = nx.parse_pajek([*lines, "*arcs" if "arcs" in kinds else "*edges", *links.splitlines()])
+    if len(network) != count:
+        raise ValueError("two vertices have the same name, or an edge names a vertex that is not declared")
+    for _, own in network.nodes(data=True):
+        own.clear()
+    return network
+
+
+def _read_node_link(text: str) -> nx.Graph:
+    data = json.loads(text)
+    if not isinstance(data, dict) or "nodes" not in data or not data.keys() & {"edges", "links"}:
+        raise ValueError("it has no lists called 'nodes' and 'links' or 'edges', and no other JSON is read")
+    network = nx.node_link_graph(data | {"multigraph": True}, edges="links" if "links" in data else "edges")
+    if len(network) != len(data["nodes"]):
+        raise ValueError("its links do not name nodes by their 'id', or two nodes have the same")
+    return network
+
+
+def _xml(data: bytes) -> ET.Element:
+    """Entities can expand without bound or read other files, and no graph needs them, or deep nesting."""
 
     def refuse(name: str, *_: Any) -> None:
-        raise InputError(
-            f"{path}, line {parser.CurrentLineNumber}: XML entities such as {name!r} are not read. "
-            "Remove the DOCTYPE and write the values out."
-        )
+        raise ValueError(f"XML entities such as {name!r} are not read")
 
     parser = expat.ParserCreate()
     parser.EntityDeclHandler = refuse
-    parser.StartElementHandler, parser.EndElementHandler = partial(nest, 1), partial(nest, -1)
     parser.Parse(data, True)
+    if (root := ET.fromstring(data)).find("/".join("*" * MOST_NESTING)) is not None:
+        raise ValueError(f"its elements nest over {MOST_NESTING} deep")
+    return root
+
+
+_READERS: dict[str, Callable[[Any], nx.Graph]] = {
+    "GML": _read_gml,
+    "GraphML": _read_graphml,
+    "GEXF": _read_gexf,
+    "Pajek": _read_pajek,
+    "node-link JSON": _read_node_link,
+}
