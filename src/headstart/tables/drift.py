@@ -105,5 +105,8 @@ def check_drift(faults: Iterable[Fault], *, force: bool) -> dict[str, np.ndarray
 
 def _beyond(odd: np.ndarray, usual_share: float) -> np.ndarray:
     """The odd rows, if training had none, or if there are now far more."""
-    shifted = len(odd) >= _FEWEST_ROWS and odd.mean() > min(usual_share + _SHIFTED, (1 + usual_share) / 2)
+    by_chance = 4 * np.sqrt(usual_share * (1 - usual_share) / max(len(odd), 1))
+    shifted = len(odd) >= _FEWEST_ROWS and odd.mean() - usual_share > max(
+        min(_SHIFTED, (1 - usual_share) / 2), by_chance
+    )
     return odd & (usual_share == 0 or shifted)

@@ -132,7 +132,7 @@ def _in_runs(labels: np.ndarray) -> bool:
     sizes = np.bincount(labels)
     classes, by_chance = np.count_nonzero(sizes), len(labels) - sizes @ sizes / max(len(labels), 1)
     changes = np.count_nonzero(np.diff(labels)) - (classes - 1)
-    return by_chance >= _FEWEST and changes <= _SHARE_OF_CHANCE * (by_chance - classes)
+    return bool(by_chance >= _FEWEST and changes <= _SHARE_OF_CHANCE * (by_chance - classes))
 
 
 def _lacks(blank: np.ndarray, labelled: np.ndarray) -> bool:
