@@ -164,8 +164,10 @@ class Model:
         new[positions[positions >= 0]] = False
         if not (self.tested_remoteness and new.any()) or self.recipe.designs == (FEATURES_ONLY,):
             return np.zeros_like(new)
-        levels = remoteness(graph, parts == Part.TRAIN)
+        # It is near enough to have most neighbours known, so the first two levels count as one.
+        levels = np.maximum(remoteness(graph, parts == Part.TRAIN), 1)
         tested = np.array(self.tested_remoteness)
+        tested[:2] = 0, tested[:2].sum()
         beyond_tested = np.cumsum(tested[::-1])[::-1] < _RARE * tested.sum()
         remote = new & (levels > TWO_HOPS) & beyond_tested[levels]
         if not (exceeds(level_counts(levels[new]), tested) or remote.sum() > new.sum() / 2):
