@@ -102,7 +102,7 @@ class Metric:
             sizes = np.bincount(labels, minlength=2)
             if self.name != "macro-f1" and self.positive is not None:
                 sizes = sizes[[self.positive]]
-            size = np.count_nonzero(sizes) ** 2 / float(np.sum(1 / sizes[sizes > 0]))
+            size = int(np.count_nonzero(sizes)) ** 2 / float(np.sum(1 / sizes[sizes > 0]))
         size /= design_effect
         centre = (score + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
         radius = _Z * math.sqrt(score * (1 - score) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
