@@ -36,6 +36,7 @@ _REPORT_SECONDS = 0.5
 _DEFAULT_SECONDS = 45
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_COLUMN = "What columns hold: number, category, ordered:a,b,c, text, date, tags, vector or id."
 
 T = TypeVar("T")
 Top = Annotated[int, Field(ge=1, le=_MOST_ITEMS)]
@@ -59,6 +60,12 @@ class Reading(BaseModel):
     target: str | None = None
     weight: str | None = None
     ignore: list[str] | None = None
+    column: dict[str, str] | None = Field(None, description=_COLUMN)
+    missing: list[str] | None = Field(None, description="Further values that mean a blank.")
+    schema_file: str | None = Field(None, alias="schema", description="A run's schema.json, edited or not.")
+    bipartite: bool | None = Field(None, description="Whether the two ends are different kinds of node.")
+    header: bool | None = None
+    name: str | None = Field(None, description="What the store calls the dataset.")
     unlabelled_as: str | None = None
     split: str | None = Field(None, description="A column, or a file, that says train, validation or test.")
 
@@ -242,12 +249,20 @@ class Tools:
         k: int | None = None,
         id: str | None = None,
         ignore: list[str] | None = None,
+        column: Annotated[dict[str, str] | None, Field(description=_COLUMN)] = None,
+        missing: list[str] | None = None,
+        schema: str | None = None,
+        header: bool | None = None,
+        name: str | None = None,
         time: Seconds = _DEFAULT_SECONDS,
     ) -> Clustered:
         """Cluster the rows of a table, and write clusters.csv and report.html into the folder `out`."""
         started = clock.time()
         with _readable(), self._turn_at(out) as folder:
-            model = headstart.AutoClusterer(k=k, id=id, ignore=ignore or (), time=time, store=self._store)
+            reading = Reading(
+                id=id, ignore=ignore, column=column, missing=missing, schema=schema, header=header, name=name
+            )
+            model = headstart.AutoClusterer(k=k, time=time, store=self._store, **self._options(reading))
             model.fit(self._path(table), out=folder, progress=_reporter(context), started=started)
         summary = model.summary_
         largest = [
@@ -280,10 +295,12 @@ class Tools:
         return KnowledgeGraph(self._store)
 
     def _options(self, reading: Reading | None) -> dict[str, Any]:
-        options = reading.model_dump(exclude_none=True) if reading else {}
+        options = reading.model_dump(exclude_none=True, by_alias=True) if reading else {}
         if "split" in options:
             self._path(options["split"])
-        return options | {name: self._path(options[name]) for name in ("nodes", "labels") if name in options}
+        return options | {
+            name: self._path(options[name]) for name in ("nodes", "labels", "schema") if name in options
+        }
 
     def _path(self, text: str) -> Path:
         """Also checked are what stands before a colon, as for a sheet, and the links in a folder."""
@@ -336,7 +353,7 @@ class _StrictServer(MCPServer):
             known = list(tool.input_schema["properties"])
             unknown = [argument for argument in arguments if argument not in known]
             if tool.name == name and unknown:
-                inside = "reading" in known and unknown[0] in Reading.model_fields
+                inside = "reading" in known and unknown[0] in Reading.model_json_schema()["properties"]
                 remedy = "It belongs inside `reading`." if inside else f"It takes {', '.join(known)}."
                 raise ToolError(f"{name} has no argument {unknown[0][:_MOST_TEXT]!r}. {remedy}")
         return await super().call_tool(name, arguments, context)

@@ -42,7 +42,9 @@ def test_an_agent_goes_from_a_csv_to_a_recommendation_to_a_fit(root):
             design = (await call("recommend", data="edges.csv", reading=reading))["designs"][0]["design"]
             fitted = await call("fit", graph="edges.csv", reading=reading, out="run", design=design)
             assert fitted["score"] > fitted["baselines"]["features_only"]
-            assert (await call("cluster", table="nodes.csv", out="groups", k=3))["count"] == 3
+            assert (await call("cluster", table="nodes.csv", out="groups", k=3, column={"f0": "id"}))[
+                "count"
+            ] == 3
             similar = await call("similar_datasets", dataset="edges.csv", reading=reading, top=2)
             assert similar["result"][0]["origin"] == "history"
             alike = await call("similar_models", config=design["config"], space="gnn", top=3)
@@ -69,7 +71,7 @@ def test_an_agent_goes_from_a_csv_to_a_recommendation_to_a_fit(root):
 @pytest.mark.parametrize(
     "path", ["../private.csv", "{outside}", "link.csv", "link.csv:Sheet", "folder", "a/../../x"]
 )
-@pytest.mark.parametrize("role", ["data", "nodes", "split"])
+@pytest.mark.parametrize("role", ["data", "nodes", "split", "schema"])
 def test_no_path_leads_out_of_the_root(root, path, role):
     (outside := root.parent / "private.csv").write_text("a,b\n1,2\n")
     (root / "folder").mkdir()

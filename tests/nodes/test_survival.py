@@ -2,6 +2,7 @@
 
 import errno
 import os
+import pickle
 import sqlite3
 from contextlib import closing
 
@@ -135,3 +136,9 @@ def test_input_that_would_exhaust_the_memory_is_refused(tmp_path, monkeypatch):
     ):
         with pytest.raises(InputError, match=message):
             read_graph(tmp_path / name)
+
+
+@pytest.mark.parametrize("estimator", [NodeClassifier, AutoClusterer])
+def test_a_pickled_estimator_holds_no_password(estimator):
+    pickled = pickle.dumps(estimator(store="postgresql://me:s3cret@db.example.org/runs"))
+    assert (b"s3cret" in pickled, b"me@db.example.org/runs" in pickled) == (False, True)

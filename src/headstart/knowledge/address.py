@@ -55,6 +55,11 @@ def without_password(url: str) -> str:
     return f"{place}?{'&'.join(kept)}" if kept else place
 
 
+def for_pickling(store: str | os.PathLike[str] | None) -> str | os.PathLike[str] | None:
+    """What an estimator was given as its store, without any password."""
+    return without_password(store) if isinstance(store, str) and "://" in store else store
+
+
 def without_secrets(url: str) -> str:
     """A URL without its user, password and query."""
     scheme, _, rest = url.partition("://")

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from headstart.errors import InputError
+from headstart.knowledge.address import for_pickling
 from headstart.knowledge.graph import Knowledge
 from headstart.machine import one_thread
 from headstart.report.runs import cluster_page
@@ -174,6 +175,9 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         restored._adopt(model := Model.load(folder), summary)
         restored.n_features_in_ = len(model.plan.features)
         return restored
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"store": for_pickling(self.store)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

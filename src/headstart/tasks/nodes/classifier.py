@@ -11,6 +11,7 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.extras import require
+from headstart.knowledge.address import for_pickling
 from headstart.knowledge.graph import Knowledge
 from headstart.machine import one_thread
 from headstart.runs.folder import deliver, finished_summary
@@ -100,6 +101,9 @@ class NodeClassifier:
         self._store = store
         self._model: Model | None = None
         self._run: Run | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_store": for_pickling(self._store)}
 
     @one_thread()
     def fit(
