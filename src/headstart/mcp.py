@@ -52,22 +52,28 @@ class Reading(BaseModel):
     """How to read a graph. Give only what is ambiguous."""
 
     model_config = ConfigDict(extra="forbid")
-    nodes: str | None = Field(None, description="A file with a row for each node.")
-    labels: str | None = Field(None, description="A file of node ids and their labels.")
-    label: str | None = Field(None, description="The column to predict.")
+    nodes: str | None = Field(default=None, description="A file with a row for each node.")
+    labels: str | None = Field(default=None, description="A file of node ids and their labels.")
+    label: str | None = Field(default=None, description="The column to predict.")
     id: str | None = None
     source: str | None = None
     target: str | None = None
     weight: str | None = None
     ignore: list[str] | None = None
-    column: dict[str, str] | None = Field(None, description=_COLUMN)
-    missing: list[str] | None = Field(None, description="Further values that mean a blank.")
-    schema_file: str | None = Field(None, alias="schema", description="A run's schema.json, edited or not.")
-    bipartite: bool | None = Field(None, description="Whether the two ends are different kinds of node.")
+    column: dict[str, str] | None = Field(default=None, description=_COLUMN)
+    missing: list[str] | None = Field(default=None, description="Further values that mean a blank.")
+    schema_file: str | None = Field(
+        default=None, alias="schema", description="A run's schema.json, edited or not."
+    )
+    bipartite: bool | None = Field(
+        default=None, description="Whether the two ends are different kinds of node."
+    )
     header: bool | None = None
-    name: str | None = Field(None, description="What the store calls the dataset.")
+    name: str | None = Field(default=None, description="What the store calls the dataset.")
     unlabelled_as: str | None = None
-    split: str | None = Field(None, description="A column, or a file, that says train, validation or test.")
+    split: str | None = Field(
+        default=None, description="A column, or a file, that says train, validation or test."
+    )
 
 
 @dataclass

@@ -59,6 +59,26 @@ def test_predict_says_which_nodes_had_no_features(folder, fitted):
     assert json.loads(done.stdout)["notes"] == done.stderr.splitlines()
 
 
+def test_predict_refuses_a_column_in_other_units_unless_forced(folder, fitted):
+    nodes = pd.read_csv(folder / "nodes.csv")
+    nodes.assign(f0=nodes["f0"] * 100).to_csv(folder / "cents.csv", index=False)
+    line = "predict run edges.csv --nodes cents.csv --out cents_out.csv"
+    refused = headstart(folder, line)
+    assert (refused.returncode, "f0" in refused.stderr) == (2, True)
+    assert not (folder / "cents_out.csv").exists()
+    assert headstart(folder, f"{line} --force").returncode == 0
+    assert pd.read_csv(folder / "cents_out.csv")["warning"].str.contains("f0").mean() > 0.5
+
+
+def test_an_edited_schema_and_the_column_option_change_how_a_graph_is_read(folder, fitted):
+    schema = json.loads((folder / "run/schema.json").read_text())
+    schema["tables"]["nodes"]["columns"]["f1"]["role"] = "ignored"
+    (folder / "edited.json").write_text(json.dumps(schema))
+    options = "--schema edited.json --column f2=text --name bugs --time 0.01 --store none --out edited --json"
+    dataset = json.loads(headstart(folder, f"fit edges.csv --nodes nodes.csv {options}").stdout)["dataset"]
+    assert (dataset["name"], dataset["features"], dataset["classes"]) == ("bugs", 4, 3)
+
+
 @pytest.mark.parametrize("command", ["profile", "recommend"])
 def test_json_and_text_tell_the_same(folder, command):
     line = f"{command} edges.csv --nodes nodes.csv --label topic"

@@ -269,17 +269,6 @@ def test_pyg_data_gets_its_own_class_numbers_back(communities):
     assert model.predict(data).tolist() == y.tolist()
 
 
-def test_features_that_give_the_label_away_are_named(communities):
-    edges, nodes, _ = communities((200, 100))
-    leaky = nodes.assign(
-        code=nodes["topic"].map({"ant": 1.5, "bee": 7}),
-        kind=nodes["topic"] + np.resize(list("xyz"), len(nodes)),
-        loss=(nodes["topic"] == "bee") * nodes["f5"].abs(),
-    )
-    warnings = NodeClassifier(time=0.001).fit(read(edges, leaky)).summary_["warnings"]
-    assert sorted(warning.split("'")[1] for warning in warnings[:-1]) == ["code", "kind", "loss"]
-
-
 def test_a_config_that_diverges_is_recorded_and_no_other_model_takes_its_place(
     communities, small_design, tmp_path
 ):

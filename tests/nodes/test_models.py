@@ -107,7 +107,8 @@ def test_pyg_gives_the_same_probabilities(fitted):
 def test_retraining_takes_in_the_new_labels(fitted):
     chosen, graph, problem, trained = fitted
     learner, new = chosen.learner(), problem.labels < 0
-    weights = learner.retrain(replace(problem, labels=graph.labels), trained.weights, 40, Sitting())
+    steps = max(40, trained.effort.best_step)  # Trees grow again from nothing.
+    weights = learner.retrain(replace(problem, labels=graph.labels), trained.weights, steps, Sitting())
     before, after = (
         learner.predict(w, problem.material)[new, graph.labels[new]] for w in (trained.weights, weights)
     )

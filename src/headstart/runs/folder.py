@@ -106,10 +106,12 @@ def write_results(
     table: Mapping[str, np.ndarray],
     summary: dict[str, Any],
     report: Callable[[dict[str, Any]], str],
+    for_csv: Mapping[str, np.ndarray] | None = None,
 ) -> None:
     """Replace the results in a claimed folder, all or none. A folder of an older format gets today's.
 
     The summary is told if cells were changed or a file was set aside, and `report` makes a page of it.
+    `for_csv` is the table with its values as the user spelt them, if they have lost that.
     """
     with occupied(folder), staging(folder) as stage:
         write_model(stage)
@@ -118,7 +120,7 @@ def write_results(
         notes: list[str | None] = []
         as_typed = f"{stem}.parquet"
         escaped = ESCAPED.format(remedy=f"{as_typed} has them")
-        if write_table(stage / f"{stem}.csv", table):
+        if write_table(stage / f"{stem}.csv", for_csv or table):
             notes.append(escaped)
         # A copy as typed that an earlier sitting wrote must not go stale.
         if notes or _summary_says(folder, escaped):

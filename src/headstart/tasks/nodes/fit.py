@@ -25,9 +25,11 @@ from headstart.tasks.nodes.dataset import dataset_of, may_leak
 from headstart.tasks.nodes.delivery import deliver
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import worker_count
-from headstart.tasks.nodes.graph import UNLABELLED, Graph
+from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
+from headstart.tasks.nodes.leaks import find_leaks
 from headstart.tasks.nodes.options import Options
 from headstart.tasks.nodes.problem import Problem, in_id_order
+from headstart.tasks.nodes.reading import without_columns
 from headstart.tasks.nodes.run import Run, job_of
 from headstart.tasks.nodes.split import Split, split_nodes
 from headstart.tasks.nodes.stages import Announce, Stages
@@ -51,11 +53,16 @@ def fit(
     """Fit within `options.seconds` of `started`, a `time.time()`. With `out`, the search is kept there."""
     ordered, positions = in_id_order(graph)
     split = split_nodes(ordered)
+    leaks = find_leaks(ordered, np.flatnonzero(split.used & (split.parts != Part.TEST)))
+    if leaks.lacking:
+        graph = without_columns(graph, leaks.lacking)
+        ordered, positions = in_id_order(graph)
+        split = split_nodes(ordered)
     problem = Problem.of(ordered, split, options.metric)
     options = options.suited_to(problem, read_job(out).get("space") if out and has_job(out) else None)
     deadline = started + options.seconds - _seconds_to_deliver(ordered, problem, split, options)
     with _opened(ordered, split, problem, options, knowledge, out, deadline, progress) as search:
-        warnings = list(summary.input_warnings(ordered, problem, options, search.recalled.knowledge))
+        warnings = list(summary.option_warnings(problem, options, search.recalled.unknown_exclusions))
         simple, out_of_fold, interruptions = _train(search, split)
         scored = search.stages.choose(simple, wary=split.matched)
         threshold = problem.metric.threshold(problem.validation_labels, scored.validation)
@@ -82,6 +89,7 @@ def fit(
         "llm": summary.advice(options, journal.trials),
         "warnings": [
             *graph.reading.warnings,
+            *leaks.warnings(),
             *warnings,
             *summary.score_warnings(scores, split),
             *interruptions,
@@ -95,9 +103,9 @@ def fit(
 
 
 class _Recalled(NamedTuple):
-    knowledge: Knowledge
     mark: int
     excluded: set[str]
+    unknown_exclusions: list[str]
     sources: Sources
 
 
@@ -201,7 +209,8 @@ def _refit(stages: Stages, graph: Graph, split: Split, scored: Ensemble) -> Ense
 def _recall(dataset: Dataset, options: Options, mark: int | None, knowledge: Knowledge) -> _Recalled:
     mark, excluded = knowledge.latest() if mark is None else mark, knowledge.families(options.exclude)
     sources = knowledge.sources(options.searched, dataset.profile, exclude=excluded, as_of=mark)
-    return _Recalled(knowledge, mark, excluded, sources.where(lambda source: not may_leak(source, dataset)))
+    unknown = [name for name in options.exclude if not knowledge.families(name)]
+    return _Recalled(mark, excluded, unknown, sources.where(lambda source: not may_leak(source, dataset)))
 
 
 def _seconds_to_deliver(graph: Graph, problem: Problem, split: Split, options: Options) -> float:

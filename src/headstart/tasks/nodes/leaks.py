@@ -9,7 +9,6 @@ from scipy import sparse
 from headstart.tables.names import name_key
 from headstart.tables.schema import Role
 from headstart.tasks.nodes.graph import UNLABELLED, Graph
-from headstart.tasks.nodes.problem import Problem
 
 _NODES = 3000
 _FEWEST = 12
@@ -146,8 +145,3 @@ def _lacks(blank: np.ndarray, labelled: np.ndarray) -> bool:
 
 def _dense(values: sparse.csc_array, column: int) -> np.ndarray:
     return values[:, [column]].toarray()[:, 0]
-
-
-def revealing_columns(graph: Graph, problem: "Problem") -> list[str]:
-    found = find_leaks(graph, problem.labelled)
-    return [*found.lacking, *found.others]

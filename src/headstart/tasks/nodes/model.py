@@ -12,6 +12,7 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.runs.folder import part, read_arrays, read_json
 from headstart.runs.output import write_arrays, write_json
+from headstart.tables.schema import Schema
 from headstart.tasks.nodes.designs import FEATURES_ONLY, Design, Recipe
 from headstart.tasks.nodes.ensemble import Ensemble, blend
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
@@ -190,6 +191,7 @@ class Model:
         write_arrays(folder / "model.safetensors", arrays)
         write_json(folder / "model.json", {name: value for name, value in about.items() if name != "weights"})
         write_json(folder / "config.json", self.recipe.saved())
+        write_json(folder / "schema.json", self.layout.get("schema") or Schema({}).to_json())
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -42,16 +42,15 @@ class Run:
 
     def save(self, folder: Path) -> None:
         claim(folder, self.job)
-        write_results(
-            folder, self._write_model, "predictions", _table(self.predictions), self.summary, fit_page
-        )
+        table, for_csv = self.predictions.table(), _for_csv(self.predictions)
+        write_results(folder, self._write_model, "predictions", table, self.summary, fit_page, for_csv)
 
     def _write_model(self, folder: Path) -> None:
         self.model.save(folder)
         tested = self.predictions.rows(self.predictions.parts == Part.TEST)
-        write_table(folder / "test_predictions.csv", _table(tested))
+        write_table(folder / "test_predictions.csv", _for_csv(tested))
 
 
-def _table(predictions: Predictions) -> dict[str, np.ndarray]:
+def _for_csv(predictions: Predictions) -> dict[str, np.ndarray]:
     """Integers are written as they were read. Booleans and floats have several spellings, so go as text."""
     return predictions.table(as_spelt=typed_classes(predictions.classes).dtype.kind != "i")

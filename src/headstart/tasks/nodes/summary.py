@@ -20,7 +20,6 @@ from headstart.tasks.nodes.drawing import drawing
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import memory_share
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Part
-from headstart.tasks.nodes.leaks import revealing_columns
 from headstart.tasks.nodes.model import Model
 from headstart.tasks.nodes.options import Options
 from headstart.tasks.nodes.problem import Problem
@@ -214,21 +213,15 @@ def advice(options: Options, trials: Sequence[Trial]) -> dict[str, Any] | None:
     }
 
 
-def input_warnings(graph: Graph, problem: Problem, options: Options, known: Knowledge) -> Iterator[str]:
-    for name in revealing_columns(graph, problem):
-        yield (
-            f"The feature {name!r} gives the label away on its own. If it is not known for the nodes that "
-            "you want predicted, the score is too high: leave it out with --ignore."
-        )
+def option_warnings(problem: Problem, options: Options, unknown_exclusions: Iterable[str]) -> Iterator[str]:
     if (
         (share := memory_share(problem)) >= 1
         and options.searched.name == GnnSpace.name
         and not options.config
     ):
         yield f"A plain GCN would need {share:.1f} times this machine's memory. Such designs were not tried."
-    for name in options.exclude:
-        if not known.families(name):
-            yield f"--exclude {name} changed nothing: no known dataset has that name."
+    for name in unknown_exclusions:
+        yield f"--exclude {name} changed nothing: no known dataset has that name."
 
 
 def score_warnings(scores: Mapping[str, Any], split: Split) -> Iterator[str]:

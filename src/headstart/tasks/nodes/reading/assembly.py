@@ -94,7 +94,8 @@ def without_columns(graph: Graph, names: Collection[str]) -> Graph:
     for part, table in tables.items():
         features = [name for name in schema[part].named(None) if name in names]
         tables[part] = table.assigned(Role.IGNORED, *filter(None, map(table.named, features)))
-    return _inferred(replace(graph.raw, tables=tables), graph.name)
+    reread = _inferred(replace(graph.raw, tables=tables), graph.name)
+    return replace(reread, labels=graph.labels, classes=graph.classes, split=graph.split)
 
 
 def assemble(
