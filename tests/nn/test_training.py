@@ -6,17 +6,21 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from headstart.nn.device import device as best_device
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, infer, train_with_early_stopping
+
+on_each_device = pytest.mark.parametrize("device", sorted({"cpu", best_device().type}))
 
 
 @pytest.mark.parametrize(
     ("name", "reference"),
     [("adam", torch.optim.Adam), ("adamw", torch.optim.AdamW), ("sgd", torch.optim.SGD)],
 )
-def test_optimizer_equals_torchs(name, reference):
+@on_each_device
+def test_optimizer_equals_torchs(device, name, reference):
     torch.manual_seed(0)
-    ours, x = nn.Linear(4, 3), torch.randn(10, 4)
+    ours, x = nn.Linear(4, 3, device=device), torch.randn(10, 4, device=device)
     theirs = copy.deepcopy(ours)
     optimizer = Optimizer([*ours.parameters(), nn.Parameter(torch.ones(1))], name, 0.05, 0.01)
     expected = reference(theirs.parameters(), lr=0.05, weight_decay=0.01)
@@ -29,12 +33,13 @@ def test_optimizer_equals_torchs(name, reference):
     assert_close(ours.state_dict(), theirs.state_dict())
 
 
-def train(validation_labels, *, scores=None, learning_rate=0.1, **options):
+def train(validation_labels, *, scores=None, learning_rate=0.1, device="cpu", **options):
     """A linear model, for which a tensor of features stands in for the field."""
     torch.manual_seed(0)
-    network, x, scores = nn.Linear(2, 2), torch.eye(2), iter(scores or [0] * 999)
+    network, x, scores = nn.Linear(2, 2).to(device), torch.eye(2, device=device), iter(scores or [0] * 999)
     optimizer = Optimizer(network.parameters(), "sgd", learning_rate, 0)
-    examples = lambda: [Examples(x, torch.tensor([0, 1]))], Examples(x, torch.tensor(validation_labels))
+    batch = Examples(x, torch.tensor([0, 1], device=device))
+    examples = lambda: [batch], Examples(x, torch.tensor(validation_labels, device=device))
     options = {"epochs": 50, "patience": 3, "score": lambda _: next(scores)} | options
     return network, train_with_early_stopping(network, optimizer, *examples, **options)
 
@@ -55,6 +60,7 @@ def test_a_deadline_that_has_passed_still_gives_one_epoch():
     assert (training.epochs, training.timed_out) == (1, True)
 
 
-def test_divergence_is_an_error():
+@on_each_device
+def test_divergence_is_an_error(device):
     with pytest.raises(FloatingPointError, match="diverged"):
-        train([0, 1], learning_rate=float("inf"))
+        train([0, 1], learning_rate=float("inf"), device=device)

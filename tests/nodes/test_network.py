@@ -9,6 +9,7 @@ import torch
 from scipy import sparse
 from torch.testing import assert_close
 
+from headstart.nn.device import device as best_device
 from headstart.nn.field import EVERYWHERE, Field, Inputs
 from headstart.tasks.nodes.models import pyg
 from headstart.tasks.nodes.models.cell_network import GRAPH_LAYERS, CellNetwork
@@ -24,6 +25,12 @@ from headstart.tasks.nodes.spaces.cells import (
 NODES = 150
 TARGETS = np.array([0, 3, 77])
 CLOSE = {"atol": 2e-4, "rtol": 2e-4}
+
+
+@pytest.fixture(params=sorted({"cpu", best_device().type}))
+def device(request):
+    """Where our layers run. PyG's stay on the CPU."""
+    return torch.device(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -55,21 +62,21 @@ def gradients_as_weights(module):
     ("width", "density"), [(60, 0.1), (60, 1.0), (3, 1.0)], ids=["sparse", "wide", "narrow"]
 )
 @pytest.mark.parametrize("hops", [0, EVERYWHERE])
-def test_layer_outputs_and_gradients_equal_pygs(adjacency, operation, width, density, hops):
+def test_layer_outputs_and_gradients_equal_pygs(device, adjacency, operation, width, density, hops):
     torch.manual_seed(0)
     x, ours = features(width, density), GRAPH_LAYERS[operation](width, 8)
     ours.bias.data.normal_()
-    theirs, field = pyg.convert(operation, ours), Field(Inputs(x, adjacency, torch.device("cpu")), TARGETS)
+    theirs, field = pyg.convert(operation, ours), Field(Inputs(x, adjacency, device), TARGETS)
     arguments = pyg_inputs(x, adjacency)[: len(pyg.EQUIVALENTS[operation][1].split(","))]
 
-    result = ours(field.features(hops + 1), field, hops)
+    result = ours.to(device)(field.features(hops + 1), field, hops).cpu()
     expected = theirs(*arguments)[TARGETS if hops == 0 else slice(None)]
     assert_close(result, expected, **CLOSE)
 
     upstream = torch.randn_like(result)
     result.backward(upstream)
     expected.backward(upstream)
-    converted = pyg.convert(operation, gradients_as_weights(ours))
+    converted = pyg.convert(operation, gradients_as_weights(ours.cpu()))
     assert_close(converted.state_dict(), gradients_as_weights(theirs).state_dict(), **CLOSE)
 
 
@@ -84,18 +91,20 @@ def test_layers_are_initialised_like_pygs(operation):
         )
 
 
-def test_attention_survives_logits_that_would_overflow(adjacency):
+def test_attention_survives_logits_that_would_overflow(device, adjacency):
     torch.manual_seed(0)
     x, ours = features(5, 1.0) * 1e4, GRAPH_LAYERS["gat"](5, 8)
-    field = Field(Inputs(x, adjacency, torch.device("cpu")), np.arange(NODES))
+    field = Field(Inputs(x, adjacency, device), np.arange(NODES))
     expected = pyg.convert("gat", ours)(*pyg_inputs(x, adjacency)[:2])
-    assert_close(ours(field.features(1), field, 0), expected, atol=1, rtol=1e-2)
+    assert_close(ours.to(device)(field.features(1), field, 0).cpu(), expected, atol=1, rtol=1e-2)
 
 
 @pytest.mark.parametrize("topology", TOPOLOGIES)
 @pytest.mark.parametrize("shift", range(0, 9, 2))
 @pytest.mark.parametrize("training", [True, False])
-def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(adjacency, topology, shift, training):
+def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(
+    device, adjacency, topology, shift, training
+):
     torch.manual_seed(0)
     operations = [OPERATIONS[(shift + 4 * node + TOPOLOGIES.index(topology)) % 9] for node in range(4)]
     cell = Cell.of(CellSpace().canonical(config_of(topology, operations)))
@@ -104,13 +113,13 @@ def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(adjacency, top
     ours = CellNetwork(cell, settings, 40, 3).train(training)
     theirs = pyg.from_network(ours).train(training)
 
-    result = ours(Field(Inputs(x, adjacency, torch.device("cpu")), TARGETS))
+    result = ours.to(device)(Field(Inputs(x, adjacency, device), TARGETS)).cpu()
     expected = theirs(*pyg_inputs(x, adjacency))[TARGETS]
     assert_close(result, expected, **CLOSE)
 
     result.square().sum().backward()
     expected.square().sum().backward()
-    converted = pyg.from_network(gradients_as_weights(ours))
+    converted = pyg.from_network(gradients_as_weights(ours.cpu()))
     assert_close(list(converted.parameters()), list(gradients_as_weights(theirs).parameters()), **CLOSE)
 
 
@@ -132,9 +141,9 @@ def test_parameter_counts_equal_the_benchmarks(nas_bench_graph):
         assert np.mean(equal) >= (0.85 if dataset.name == "coauthor_physics" else 1), dataset.name
 
 
-def test_dropout_acts_in_training_alone(adjacency):
+def test_dropout_acts_in_training_alone(device, adjacency):
     cell = Cell.of(config_of("0123", ["skip", "skip", "gcn", "gcn"]))
-    network = CellNetwork(cell, replace(CellSettings(), width=8), 40, 3)
-    field = Field(Inputs(features(40, 0.1), adjacency, torch.device("cpu")), TARGETS)
+    network = CellNetwork(cell, replace(CellSettings(), width=8), 40, 3).to(device)
+    field = Field(Inputs(features(40, 0.1), adjacency, device), TARGETS)
     assert not torch.equal(network.train()(field), network(field))
     assert torch.equal(network.eval()(field), network(field))

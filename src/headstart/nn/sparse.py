@@ -11,6 +11,9 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+# A GPU gives each row to one thread a column, so the longest row sets the time of a whole product.
+_LONG_ROW, _PIECE = 512, 128
+
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
@@ -33,6 +36,21 @@ class Pattern:
         flipped = sparse.csr_array((positions, columns, offsets), shape=self.shape).T.tocsr()
         device = self.columns.device
         return Pattern.of(flipped, device), torch.as_tensor(flipped.data, device=device)
+
+    @cached_property
+    def pieces(self) -> tuple["Pattern", "Pattern"] | None:
+        """If any row is long: the same entries cut into short rows, and which of those make up each row."""
+        lengths = self.offsets.diff()
+        if not (lengths > _LONG_ROW).any():
+            return None
+        cuts = torch.arange(0, len(self.columns), _PIECE).to(self.offsets)
+        starts = torch.cat([self.offsets, cuts]).unique()
+        count = len(starts) - 1
+        first_pieces = torch.searchsorted(starts, self.offsets).to(self.offsets)
+        return (
+            Pattern(starts, self.columns, (count, self.shape[1])),
+            Pattern(first_pieces, torch.arange(count).to(self.columns), (self.shape[0], count)),
+        )
 
     @classmethod
     def of(cls, matrix: sparse.csr_array, device: torch.device) -> Self:
@@ -78,6 +96,14 @@ class Sparse:
 
 
 def _reduce(pattern: Pattern, dense: Tensor, mode: str, weights: Tensor | None = None) -> Tensor:
+    """On a GPU, long rows are reduced in pieces. cuSPARSE would be quick too, but its sums do not repeat."""
+    if dense.is_cpu or pattern.pieces is None:
+        return _reduce_rows(pattern, dense, mode, weights)
+    pieces, rows = pattern.pieces
+    return _reduce_rows(rows, _reduce_rows(pieces, dense, mode, weights), mode)
+
+
+def _reduce_rows(pattern: Pattern, dense: Tensor, mode: str, weights: Tensor | None = None) -> Tensor:
     return embedding_bag(
         pattern.columns,
         dense.contiguous(),

@@ -39,7 +39,8 @@ class Training:
 def step(network: nn.Module, optimizer: Optimizer, train: Examples) -> None:
     """One step of training."""
     loss = train.loss(network.train()(train.inputs))
-    if not loss.isfinite():
+    # To look at the loss is to wait for the GPU. There, divergence shows when the epoch is validated.
+    if loss.is_cpu and not loss.isfinite():
         raise FloatingPointError("training diverged")
     loss.backward()
     optimizer.step()
