@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +13,14 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from headstart import InputError, read_graph
+from headstart.nn.device import CPU, device
 from headstart.nn.propagation import Propagation
 from headstart.tasks.nodes.designs import Design
 from headstart.tasks.nodes.ensemble import Candidate, Ensemble
 from headstart.tasks.nodes.footprint import peak_bytes
 from headstart.tasks.nodes.material import Material
 from headstart.tasks.nodes.model import Model
-from headstart.tasks.nodes.models import pyg
+from headstart.tasks.nodes.models import placement, pyg
 from headstart.tasks.nodes.models.label_propagation import LabelPropagation, known_labels, training_hints
 from headstart.tasks.nodes.models.learner import Applied, Sitting
 from headstart.tasks.nodes.models.logistic import Logistic
@@ -67,8 +69,16 @@ def tables(communities):
     return edges.assign(weight=1 + np.arange(len(edges)) % 5), nodes
 
 
+@pytest.fixture(scope="module", params=sorted({"cpu", device().type}))
+def place(request):
+    """Where networks run, though these graphs are small."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HEADSTART_ALWAYS_GPU", "1" if request.param == "cuda" else "0")
+        yield torch.device(request.param)
+
+
 @pytest.fixture(scope="module", params=CONFIGS)
-def fitted(request, tables):
+def fitted(request, tables, place):
     graph, problem = prepare(*tables)
     chosen = design(**CONFIGS[request.param])
     return chosen, graph, problem, chosen.learner().train(problem, Sitting())
@@ -89,6 +99,22 @@ def test_saved_it_predicts_the_same_for_nodes_in_another_order(fitted, tables, t
     reverse = read_graph(tables[0], nodes=tables[1][::-1], label="topic")
     expected = chosen.learner().predict(trained.weights, problem.material)
     assert Model.load(tmp_path).predict(reverse).probabilities[::-1] == pytest.approx(expected, abs=1e-4)
+
+
+def test_it_names_the_gpu_that_trained_it_and_predicts_the_same_without_one(fitted, place, monkeypatch):
+    chosen, _, problem, trained = fitted
+    is_network = chosen.config.get("model", "network") == "network"
+    assert trained.gpu == (torch.cuda.get_device_name() if is_network and place != CPU else None)
+    expected = chosen.learner().predict(trained.weights, problem.material)
+    monkeypatch.setattr(placement, "device", lambda: CPU)
+    assert chosen.learner().predict(trained.weights, problem.material) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["gcn", "sage", "directed", "ppr", "precomputed"])
+def test_the_same_seed_gives_the_same_weights(tables, place, name):
+    problem, learner = prepare(*tables)[1], design(**CONFIGS[name]).learner()
+    first, second = (learner.train(problem, Sitting(report=lambda step, _: step == 10)) for _ in range(2))
+    np.testing.assert_equal(dict(first.weights), dict(second.weights))
 
 
 def test_pyg_gives_the_same_probabilities(fitted):
@@ -214,3 +240,69 @@ def test_the_memory_estimate_covers_what_a_deep_network_keeps_for_its_backward_p
     with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
         deep.learner().train(problem, Sitting(report=lambda step, score: True))
     assert 1 < peak_bytes(problem, deep.config) / sum(kept.values()) < 5
+
+
+@pytest.mark.parametrize(
+    ("nodes", "columns", "always", "expected"),
+    [(9_999, 1, "0", "cpu"), (10_000, 1, "0", "cuda"), (1000, 500, "0", "cuda"), (10, 1, "1", "cuda")],
+)
+def test_a_small_graph_stays_on_the_cpu_unless_told(monkeypatch, nodes, columns, always, expected):
+    monkeypatch.setattr(placement, "device", lambda: torch.device("cuda"))
+    monkeypatch.setenv("HEADSTART_ALWAYS_GPU", always)
+    edges = sparse.csr_array((nodes, nodes))
+    assert placement.device_for(Material(np.ones((nodes, columns)), edges, edges, False)).type == expected
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("Tried to allocate 2.00 GiB"),
+        RuntimeError("CUDA error: out of memory"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    ],
+)
+def test_what_the_gpu_has_no_memory_for_is_let_go_and_done_on_the_cpu(tables, monkeypatch, error):
+    material, gpu = prepare(*tables)[1].material, torch.device("cuda")
+    monkeypatch.setattr(placement, "device_for", lambda material: gpu)
+
+    def work(place):
+        placement.kept_on(place, material)["matrix"] = "large"
+        if place == gpu:
+            raise error
+        return place
+
+    with pytest.warns(UserWarning, match="too little free memory"):
+        assert placement.run_placed(work, material) == CPU
+    assert not placement.kept_on(gpu, material)
+
+
+def test_another_error_on_the_gpu_is_not_hidden(tables, monkeypatch):
+    monkeypatch.setattr(placement, "device_for", lambda material: torch.device("cuda"))
+
+    def work(place):
+        if place != CPU:
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    with pytest.raises(RuntimeError, match="illegal"):
+        placement.run_placed(work, prepare(*tables)[1].material)
+
+
+@pytest.mark.skipif(device() == CPU, reason="needs a GPU")
+@pytest.mark.parametrize("name", ["gcn", "precomputed"])
+def test_a_gpu_that_is_really_full_gives_the_cpus_model(tables, monkeypatch, name):
+    problem, learner = prepare(*tables)[1], design(**CONFIGS[name]).learner()
+    monkeypatch.setenv("HEADSTART_ALWAYS_GPU", "0")
+    expected = learner.train(problem, Sitting())
+    monkeypatch.setenv("HEADSTART_ALWAYS_GPU", "1")
+    filling = []
+    torch.cuda.set_per_process_memory_fraction(0.0)
+    try:
+        with suppress(torch.OutOfMemoryError):
+            while True:  # The limit leaves PyTorch the blocks that it holds already.
+                filling.append(torch.empty(1024, device="cuda"))
+        with pytest.warns(UserWarning, match="too little free memory"):
+            trained = learner.train(problem, Sitting())
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert trained.gpu is None
+    np.testing.assert_equal(dict(trained.weights), dict(expected.weights))

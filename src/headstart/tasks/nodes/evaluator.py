@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from headstart.knowledge.records import Config, Status
-from headstart.nn.device import device
 from headstart.search.jobs import Job, Outcome, Report
 from headstart.tasks.nodes.designs import Design
 from headstart.tasks.nodes.models.learner import Applied, Sitting, Weights
@@ -41,13 +40,12 @@ class NodeEvaluator:
             steps=trained.effort.steps,
             best_step=trained.effort.best_step,
             parameters=trained.parameters,
-            hardware=_hardware(),
+            hardware=_hardware(trained.gpu),
             arrays=arrays(trained.weights, trained.validation),
         )
 
 
-def _hardware() -> Config:
-    gpu = torch.cuda.get_device_name() if device().type == "cuda" else None
+def _hardware(gpu: str | None) -> Config:
     return {
         "cpu": platform.machine(),
         "gpu": gpu,

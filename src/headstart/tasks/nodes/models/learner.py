@@ -45,12 +45,16 @@ class Effort:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """A model, and its probabilities for each fold's validation nodes in turn, made without their labels."""
+    """A model, and its probabilities for each fold's validation nodes in turn, made without their labels.
+
+    `gpu` names the card that trained it, if one did.
+    """
 
     weights: Weights
     validation: np.ndarray
     effort: Effort = Effort()
     parameters: int | None = None
+    gpu: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

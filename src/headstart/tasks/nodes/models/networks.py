@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from headstart import machine
 from headstart.knowledge.records import Config
-from headstart.nn.device import device
+from headstart.nn.device import gpu_name
 from headstart.nn.field import Field, Inputs
 from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
@@ -26,6 +26,7 @@ from headstart.tasks.nodes.models.cell_network import CellNetwork
 from headstart.tasks.nodes.models.gnn_network import GnnNetwork
 from headstart.tasks.nodes.models.label_propagation import hints, known_labels, training_hints
 from headstart.tasks.nodes.models.learner import Effort, Sitting, Trained, Weights
+from headstart.tasks.nodes.models.placement import kept_on, run_placed
 from headstart.tasks.nodes.models.sage_network import SageNetwork
 from headstart.tasks.nodes.problem import Problem
 from headstart.tasks.nodes.spaces.cells import Cell, CellSettings
@@ -93,43 +94,17 @@ class Networks:
         return cls(build=partial(GnnNetwork, config), directed=config["propagation"] == "directed", **options)
 
     def train(self, problem: Problem, sitting: Sitting) -> Trained:
-        torch.manual_seed(sitting.seed)
-        shared = {"anchors": np.arange(len(problem.material))} if self.adjacency else {}
-        shape = self._inputs(shared, problem.material).features.shape[1], len(problem.classes)
-        members = [self._member(*shape) for _ in problem.folds]
-        trainings = self._train_each(members, problem, problem.folds, shared, self.epochs, sitting)
-        effort = Effort()
-        for training in trainings:
-            effort |= Effort(training.epochs, training.best_epoch, training.timed_out)
-        known = known_labels(problem, problem.trained_on) if self.labels else {}
-        return Trained(
-            {**shared, **known, "shape": np.array([len(members), *shape]), **_state(members)},
-            np.concatenate([training.probabilities for training in trainings]),
-            effort,
-            sum(parameter.numel() for parameter in members[0].parameters()),
-        )
+        return run_placed(partial(self._train, problem, sitting), problem.material)
 
     def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
         """Go on for half as long again. With no label left to validate on, the best fit to all is kept.
 
         The last epoch would not do: with batch norm, accuracy can halve from one epoch to the next.
         """
-        torch.manual_seed(sitting.seed)
-        members = self.members(weights)
-        folds = [(problem.labelled, problem.labelled)] * len(members)
-        self._train_each(members, problem, folds, weights, math.ceil(steps / 2), sitting)
-        return {
-            **weights,
-            **(known_labels(problem, problem.labelled) if self.labels else {}),
-            **_state(members),
-        }
+        return run_placed(partial(self._retrain, problem, weights, steps, sitting), problem.material)
 
     def predict(self, weights: Weights, material: Material) -> np.ndarray:
-        given = hints(weights, material) if self.labels else None
-        with machine.threads_for(len(material)):
-            inputs = self._arguments(weights, material, np.arange(len(material)), given)
-            each = [infer(member.to(device()), inputs).softmax(dim=1) for member in self.members(weights)]
-            return torch.stack(each).mean(dim=0).cpu().numpy()
+        return run_placed(partial(self._predict, weights, material), material)
 
     def members(self, weights: Weights) -> list[Member]:
         """The trained networks, on the CPU. Making them leaves the caller's random state as it was."""
@@ -151,6 +126,44 @@ class Networks:
             return blocks[0]
         return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr", dtype=np.float32)
 
+    def _train(self, problem: Problem, sitting: Sitting, device: torch.device) -> Trained:
+        torch.manual_seed(sitting.seed)
+        shared = {"anchors": np.arange(len(problem.material))} if self.adjacency else {}
+        shape = self._inputs(shared, problem.material, device).features.shape[1], len(problem.classes)
+        members = [self._member(*shape) for _ in problem.folds]
+        trainings = self._train_each(members, problem, problem.folds, shared, self.epochs, sitting, device)
+        effort = Effort()
+        for training in trainings:
+            effort |= Effort(training.epochs, training.best_epoch, training.timed_out)
+        known = known_labels(problem, problem.trained_on) if self.labels else {}
+        return Trained(
+            {**shared, **known, "shape": np.array([len(members), *shape]), **_state(members)},
+            np.concatenate([training.probabilities for training in trainings]),
+            effort,
+            sum(parameter.numel() for parameter in members[0].parameters()),
+            gpu_name(device),
+        )
+
+    def _retrain(
+        self, problem: Problem, weights: Weights, steps: int, sitting: Sitting, device: torch.device
+    ) -> Weights:
+        torch.manual_seed(sitting.seed)
+        members = self.members(weights)
+        folds = [(problem.labelled, problem.labelled)] * len(members)
+        self._train_each(members, problem, folds, weights, math.ceil(steps / 2), sitting, device)
+        return {
+            **weights,
+            **(known_labels(problem, problem.labelled) if self.labels else {}),
+            **_state(members),
+        }
+
+    def _predict(self, weights: Weights, material: Material, device: torch.device) -> np.ndarray:
+        given = hints(weights, material) if self.labels else None
+        with machine.threads_for(len(material)):
+            inputs = self._arguments(weights, material, np.arange(len(material)), given, device)
+            each = [infer(member.to(device), inputs).softmax(dim=1) for member in self.members(weights)]
+            return torch.stack(each).mean(dim=0).cpu().numpy()
+
     def _member(self, features: int, classes: int) -> Member:
         return Member(self.build(features, classes), classes, self.labels)
 
@@ -162,20 +175,21 @@ class Networks:
         weights: Weights,
         epochs: int,
         sitting: Sitting,
+        device: torch.device,
     ) -> list[Training]:
         trainings = []
         for member, (fold, deadline) in zip(members, shares(folds, sitting.deadline), strict=True):
             given = training_hints(known_labels(problem, fold[0]), problem.material) if self.labels else None
-            balance = torch.tensor(problem.class_weights(fold[0]), device=device()) if self.balanced else None
+            balance = torch.tensor(problem.class_weights(fold[0]), device=device) if self.balanced else None
             train, validation = (
                 Examples(
-                    self._arguments(weights, problem.material, nodes, given),
-                    torch.as_tensor(problem.labels[nodes], device=device()),
+                    self._arguments(weights, problem.material, nodes, given, device),
+                    torch.as_tensor(problem.labels[nodes], device=device),
                     balance,
                 )
                 for nodes in fold
             )
-            member.to(device())
+            member.to(device)
             training = train_with_early_stopping(
                 member,
                 Optimizer(member.parameters(), self.optimizer, self.learning_rate, self.weight_decay),
@@ -191,17 +205,23 @@ class Networks:
         return trainings
 
     def _arguments(
-        self, weights: Weights, material: Material, nodes: np.ndarray, given: np.ndarray | None
+        self,
+        weights: Weights,
+        material: Material,
+        nodes: np.ndarray,
+        given: np.ndarray | None,
+        device: torch.device,
     ) -> tuple[Field, Tensor | None]:
-        inputs = self._inputs(weights, material)
-        field = material.keep((inputs, nodes.tobytes()), lambda: Field(inputs, nodes))
-        return field, None if given is None else torch.as_tensor(HINT_GAIN * given[nodes], device=device())
+        inputs = self._inputs(weights, material, device)
+        field = kept_on(device, material).setdefault((inputs, nodes.tobytes()), Field(inputs, nodes))
+        return field, None if given is None else torch.as_tensor(HINT_GAIN * given[nodes], device=device)
 
-    def _inputs(self, weights: Weights, material: Material) -> Inputs:
-        return material.keep(
-            (Inputs, self.structure and not material.featureless, self.adjacency),
-            lambda: Inputs(self.features(weights, material), material.adjacency, device(), material.edges),
-        )
+    def _inputs(self, weights: Weights, material: Material, device: torch.device) -> Inputs:
+        kept = kept_on(device, material)
+        key = self.structure and not material.featureless, self.adjacency
+        if key not in kept:
+            kept[key] = Inputs(self.features(weights, material), material.adjacency, device, material.edges)
+        return kept[key]
 
 
 def _state(members: Sequence[Member]) -> Weights:

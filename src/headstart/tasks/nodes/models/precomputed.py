@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from headstart import machine
-from headstart.nn.device import device
+from headstart.nn.device import CPU, gpu_name
 from headstart.nn.dropout import relu_dropout
 from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
@@ -29,6 +29,7 @@ from headstart.tasks.nodes.models.basis import reduced, reduction
 from headstart.tasks.nodes.models.label_propagation import hints, known_labels, training_hints
 from headstart.tasks.nodes.models.learner import Effort, Sitting, Trained, Weights
 from headstart.tasks.nodes.models.networks import HINT_GAIN
+from headstart.tasks.nodes.models.placement import run_placed
 from headstart.tasks.nodes.problem import Problem
 from headstart.tasks.nodes.split import Fold
 
@@ -70,7 +71,7 @@ class _Quick(Material):
         return cls(**vars(material))
 
     def matrix(self, propagation: Propagation) -> Any:
-        return _Product(Sparse.of(super().matrix(propagation), torch.device("cpu")))
+        return _Product(Sparse.of(super().matrix(propagation), CPU))
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,12 @@ class _Rows:
 
     blocks: Sequence[np.ndarray]
     hints: np.ndarray | None
+    device: torch.device
 
     def __call__(self, nodes: np.ndarray) -> Tensor:
         columns = [torch.from_numpy(block[nodes]).float() for block in self.blocks]
         columns += [] if self.hints is None else [HINT_GAIN * torch.from_numpy(self.hints[nodes])]
-        return torch.cat(columns, dim=1).to(device())
+        return torch.cat(columns, dim=1).to(self.device, non_blocking=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,32 +106,45 @@ class Precomputed:
     balanced: bool
 
     def train(self, problem: Problem, sitting: Sitting) -> Trained:
+        return run_placed(partial(self._train, problem, sitting), problem.material)
+
+    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
+        return run_placed(partial(self._retrain, problem, weights, steps, sitting), problem.material)
+
+    def predict(self, weights: Weights, material: Material) -> np.ndarray:
+        return run_placed(partial(self._predict, weights, material), material)
+
+    def _train(self, problem: Problem, sitting: Sitting, device: torch.device) -> Trained:
         torch.manual_seed(sitting.seed)
         weights = dict(reduction(problem.material, _WIDEST, _WIDEST // 2))
         networks, validation, effort = list[nn.Module](), [], Effort()
         for fold, deadline in shares(problem.folds, sitting.deadline):
-            rows = self._training_rows(weights, problem, fold[0])
+            rows = self._training_rows(weights, problem, fold[0], device)
             networks.append(self._network(rows(fold[0][:1]).shape[1], len(problem.classes)))
             training = self._fit(networks[-1], rows, problem, fold, _ROUNDS, sitting, deadline)
             validation.append(_probabilities(networks[-1:], rows, fold[1]))
             effort |= Effort(training.epochs, training.best_epoch, training.timed_out)
         weights |= known_labels(problem, problem.trained_on) if self.labels else {}
         parameters = sum(parameter.numel() for parameter in networks[0].parameters())
-        return Trained(weights | _state(networks), np.concatenate(validation), effort, parameters)
+        return Trained(
+            weights | _state(networks), np.concatenate(validation), effort, parameters, gpu_name(device)
+        )
 
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
+    def _retrain(
+        self, problem: Problem, weights: Weights, steps: int, sitting: Sitting, device: torch.device
+    ) -> Weights:
         torch.manual_seed(sitting.seed)
-        nodes, networks = problem.labelled, self._networks(weights)
-        rows = self._training_rows(weights, problem, nodes)
+        nodes, networks = problem.labelled, self._networks(weights, device)
+        rows = self._training_rows(weights, problem, nodes, device)
         for network, deadline in shares(networks, sitting.deadline):
             self._fit(network, rows, problem, (nodes, nodes), math.ceil(steps / 2), sitting, deadline)
         return {**weights, **(known_labels(problem, nodes) if self.labels else {}), **_state(networks)}
 
-    def predict(self, weights: Weights, material: Material) -> np.ndarray:
+    def _predict(self, weights: Weights, material: Material, device: torch.device) -> np.ndarray:
         with machine.threads_for(len(material)):
             given = hints(weights, _Quick.of_material(material)) if self.labels else None
-            rows = _Rows(self._blocks(weights, material), given)
-            return _probabilities(self._networks(weights), rows, np.arange(len(material)))
+            rows = _Rows(self._blocks(weights, material), given, device)
+            return _probabilities(self._networks(weights, device), rows, np.arange(len(material)))
 
     def _fit(
         self,
@@ -142,10 +157,11 @@ class Precomputed:
         deadline: float,
     ) -> Training:
         rng, started = np.random.default_rng(sitting.seed), time.time()
-        balance = torch.tensor(problem.class_weights(fold[0]), device=device()) if self.balanced else None
+        balance = torch.tensor(problem.class_weights(fold[0]), device=rows.device) if self.balanced else None
 
         def examples(nodes: np.ndarray) -> Examples:
-            return Examples(rows(nodes), torch.as_tensor(problem.labels[nodes], device=device()), balance)
+            labels = torch.as_tensor(problem.labels[nodes]).to(rows.device, non_blocking=True)
+            return Examples(rows(nodes), labels, balance)
 
         def batches() -> Iterator[Examples]:
             drawn = rng.choice(fold[0], min(len(fold[0]), _BATCH * _BATCHES), replace=False)
@@ -154,7 +170,7 @@ class Precomputed:
         checked = np.sort(rng.choice(fold[1], min(len(fold[1]), _CHECKED), replace=False))
         to_apply = _SECONDS_PER_PRODUCT * len(problem.material) * sum(p.numel() for p in network.parameters())
         return train_with_early_stopping(
-            network.to(device()),
+            network.to(rows.device),
             Optimizer(network.parameters(), "adamw", self.learning_rate, self.weight_decay),
             batches,
             examples(checked),
@@ -166,13 +182,15 @@ class Precomputed:
             report=sitting.report,
         )
 
-    def _training_rows(self, weights: Weights, problem: Problem, train: np.ndarray) -> _Rows:
+    def _training_rows(
+        self, weights: Weights, problem: Problem, train: np.ndarray, device: torch.device
+    ) -> _Rows:
         given = (
             training_hints(known_labels(problem, train), _Quick.of_material(problem.material), _CROSS_FITS)
             if self.labels
             else None
         )
-        return _Rows(self._blocks(weights, problem.material), given)
+        return _Rows(self._blocks(weights, problem.material), given, device)
 
     def _blocks(self, weights: Weights, material: Material) -> list[np.ndarray]:
         blocks = [material.keep((Precomputed, 0), lambda: _own(weights, material))]
@@ -183,14 +201,14 @@ class Precomputed:
     def _network(self, inputs: int, classes: int) -> nn.Module:
         return Perceptron([inputs, *[self.width] * self.depth, classes], self.dropout)
 
-    def _networks(self, weights: Weights) -> list[nn.Module]:
+    def _networks(self, weights: Weights, device: torch.device) -> list[nn.Module]:
         count, inputs, classes = weights["shape"].tolist()
         with torch.random.fork_rng(devices=[]):
             networks = [self._network(inputs, classes) for _ in range(count)]
         nn.ModuleList(networks).load_state_dict(
             {n: torch.tensor(x) for n, x in part(weights, "members.").items()}
         )
-        return [network.to(device()) for network in networks]
+        return [network.to(device) for network in networks]
 
 
 def _own(weights: Weights, material: Material) -> np.ndarray:
