@@ -124,6 +124,12 @@ def test_case_is_kept_where_it_is_the_meaning(read):
     assert read(EDGES, "id,city\na,ROME\nb,Rome\nc,oslo\nd,Rome\n").features.shape == (4, 2)
 
 
+def test_a_minus_beside_a_plus_is_a_value(read):
+    graph = read(EDGES, "id,test,label\na,+,+\nb,-,-\nc,-,0\nd,+,\n", label="label")
+    assert (graph.classes, graph.labels.tolist()) == (("0", "+", "-"), [1, 2, 0, -1])
+    assert graph.features.tolist() == [[1, 0], [0, 1], [0, 1], [1, 0]]
+
+
 def test_kinds_of_edge_are_counted_and_not_summed(read):
     graph = read("from,to,relation\n" + "a,b,1\na,c,3\nb,c,2\n" * 2 + "c,d,3\n")
     assert graph.feature_names == ("relation",) * 6

@@ -71,6 +71,8 @@ def test_every_line_is_a_row_or_is_counted(read, rows, separator, title, comment
         ("# of users,b\na,b\nb,c\n", ["1", "2"], ["# of users", "b"]),
         ('a, b\n1, "x, ""y"""\n2, "z"\n', ["a", "b"], ["1", 'x, "y"']),
         ('a,b\n1,"x \\"y\\", z"\n2,w\n', ["a", "b"], ["1", 'x "y", z']),
+        ('a,b\nCORP\\bo,"x \\"y\\", z"\n2,w\n', ["a", "b"], ["CORP\\bo", 'x "y", z']),
+        ("from,to\nroot,admin\n" + "1,2\n" * 9, ["from", "to"], ["root", "admin"]),
         ("a,b\n1,C:\\new\n2,w\n", ["a", "b"], ["1", "C:\\new"]),
         ("Details,,Values\nfrom,to,amount\na,b,1\nb,c,2\n", ["from", "to", "amount"], ["a", "b", "1"]),
         ("1,5;2,5\n3,5;4,5\n", ["1", "2"], ["1,5", "2,5"]),
@@ -100,6 +102,39 @@ def test_a_first_row_with_one_stray_word_is_a_row(read):
 def test_a_schema_settles_the_separator_and_the_header(read):
     table = read("a:b\nc:d\n", schema=TableSchema(separator=":", header=False))
     assert rows_of(table) == [["a", "b"], ["c", "d"]]
+
+
+def test_a_declaration_stands_against_the_file_and_an_earlier_files_convention_does_not(read):
+    text, schema = "from;to\n0.5;1.234\n", TableSchema(decimal=",", header=False)
+    assert read(text, schema=schema, expected=["from"]).rows == 2
+    assert read(text, schema=TableSchema(decimal=",")).columns[1].numbers().tolist() == [1234]
+    assert read(text, schema=schema.for_new_file(), expected=["from"]).columns[1].numbers().tolist() == [
+        1.234
+    ]
+    assert read_table(pd.DataFrame({"to": ["1.234"]}), schema).columns[0].numbers().tolist() == [1234]
+
+
+@pytest.mark.parametrize(
+    ("last", "dropped"),
+    [
+        ("x,Grand Total,66,0,1", True),
+        ("Summe,x,66,0,1", True),
+        ("合計,,66,0,1", True),
+        ("all,all,66,0,24", True),
+        ("Total,x,7,0,1", False),
+        ("hub,bank,66,0,1", False),
+    ],
+)
+def test_a_last_row_is_dropped_if_it_proves_to_be_totals(read, last, dropped):
+    table = read("who,city,spend,none,visits\n" + "".join(f"p{i},c,{i},0,2\n" for i in range(12)) + last)
+    assert (table.rows, len(table.skipped)) == (13 - dropped, dropped)
+
+
+def test_parquet_may_hold_lists_and_structs(tmp_path):
+    stored = pa.table({"v": [[0.5, 1.0], [2.0, 3.0]], "s": [{"a": "x"}, {"a": "y"}], "t": ["p", "q"]})
+    parquet.write_table(stored, tmp_path / "t.parquet")
+    columns = read_table(tmp_path / "t.parquet").columns
+    assert {column.name: column.cells.to_pylist() for column in columns} == stored.to_pydict()
 
 
 def test_arff_may_be_parted_by_tabs(read):

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headstart.errors import InputError
-from headstart.tables.numerals import MISSING, MISSING_NUMBER, decimal_mark, parse_numbers
+from headstart.tables.numerals import CURRENCY, MISSING, MISSING_NUMBER, decimal_mark, parse_numbers
 from headstart.tables.schema import ColumnSchema, TableSchema
 
 TEXT = pa.large_string()
@@ -69,7 +69,9 @@ class Column:
         return encoded.dictionary, encoded.indices.to_numpy()
 
     def is_missing(self, texts: pa.Array, words: Sequence[str] = MISSING) -> np.ndarray:
-        """Which texts mean a blank: these words, and the column's own."""
+        """Which texts mean a blank: these words, and the column's own. Beside `+`, a `-` is a value."""
+        if pc.index(texts, "+").as_py() >= 0:
+            words = [word for word in words if word not in ("-", "--")]
         signs = pa.array([*words, *(sign.strip().lower() for sign in self.schema.missing)], TEXT)
         return pc.is_in(pc.utf8_lower(texts), signs).to_numpy(zero_copy_only=False)
 
@@ -80,10 +82,11 @@ class Column:
             return values
         word = self.text()[int(stray.argmax())].as_py()[:60]
         remedy = remedy or (
-            f"If it means a blank, fit with --missing {shlex.quote(word)}. Otherwise correct it, or say what "
-            f"the column is with --column {shlex.quote(self.name)}=KIND."
+            f"Correct it, or fit with --missing {shlex.quote(word)} if it means a blank, or with "
+            f"--column {shlex.quote(self.name)}=KIND if the column is of another kind."
         )
-        wanted = "in the column's order" if self.schema.order else "a number"
+        number = f"a number in {' or '.join(self.schema.units)}" if self.schema.units else "a number"
+        wanted = "in the column's order" if self.schema.order else number
         raise InputError(f"{self.place(int(stray.argmax()))}: {word!r} is not {wanted}. {remedy}")
 
     def parsed(self) -> tuple[np.ndarray, np.ndarray]:
@@ -99,6 +102,13 @@ class Column:
             signs = parse_numbers(pa.array(self.schema.missing, TEXT), ".")
             values = np.where(np.isin(values, signs), np.nan, values)
         return values, stray
+
+    def currencies(self) -> list[str]:
+        """The signs and codes of currencies in its cells."""
+        if self._cast() is not None:
+            return []
+        found = pc.struct_field(pc.extract_regex(self.distinct()[0], CURRENCY), "currency")
+        return sorted(pc.unique(pc.utf8_lower(found.drop_null())).to_pylist())
 
     def lists(self) -> pa.Array:
         """The cells as lists: stored ones, or texts cut at `,`, `;` or `|`, and numbers at blanks too."""
@@ -146,9 +156,10 @@ class Column:
             ranks = pc.coalesce(ranks, pc.index_in(pc.utf8_lower(texts), order))
             return ranks.cast(pa.float64()).to_numpy(zero_copy_only=False)
         if self.schema.units:
-            texts = pc.replace_substring_regex(
-                texts, rf"(?i)\s*({'|'.join(map(_literal, self.schema.units))})$", ""
-            )
+            currency = pc.utf8_lower(pc.struct_field(pc.extract_regex(texts, CURRENCY), "currency"))
+            known = pc.is_in(currency, pa.array([None, *map(str.lower, self.schema.units)], TEXT))
+            units = rf"(?i)\s*({'|'.join(map(_literal, self.schema.units))})$"
+            texts = pc.if_else(known, pc.replace_substring_regex(texts, units, ""), "another currency")
         conventions = self.origin.conventions
         mark = decimal_mark([texts]) or conventions.decimal
         values = parse_numbers(texts, mark or ".")

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -19,12 +18,12 @@ from headstart.tables.names import counted, distinct_names
 from headstart.tables.numerals import decimal_mark
 from headstart.tables.schema import TableSchema
 from headstart.tables.table import Table
+from headstart.tables.totals import without_totals
 
 _SAMPLE_LINES, _FEWEST_SAMPLE_LINES, _SAMPLE_BYTES = 200, 16, 1 << 17
 # Each block of each column is an array of its own, so wide tables need large blocks.
 _BLOCK_BYTES = 1 << 24
 _MOST_COLUMNS_FOR_PROOF = 200
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 
 
 def read_delimited(
@@ -36,7 +35,11 @@ def read_delimited(
     if declared := re.match(rb"sep=(.)\n", data):
         separator, lines[0] = declared[1].decode("latin-1"), ""
     content = [line for line in lines if line.strip() and not COMMENT.match(line)]
-    separator, escape = (separator, None) if separator or not content else sniff(content, given.separator)
+    separator, escaped = (separator, False) if separator or not content else sniff(content, given.separator)
+    if separator and escaped:
+        return read_delimited(_with_doubled_quotes(data, separator), name, expected, given, separator)
+    if given.header is False and not given.of_earlier_file:
+        expected = ()
     # The default refuses a cell that lists some thousands of numbers.
     csv.field_size_limit(2**31 - 1)
     if not separator or not (layout := find_layout(lines, separator, expected, given.header)):
@@ -46,21 +49,33 @@ def read_delimited(
     above = (line for number, line in enumerate(lines[: layout.start]) if number not in named)
     skipped = [text for line in above if (text := line.strip(separator + " "))]
     body = _tidied(data[sum(map(len, head[: layout.start])) :], separator, content, skipped)
-    cells, numbers = _without_blank_rows(*_parse(body, name, separator, escape, layout, skipped))
+    cells, numbers = _without_blank_rows(*_parse(body, name, separator, layout, skipped))
     header, cells = _without_trailing_separators(layout, cells, name)
 
-    has_commas = b'"' in body if separator == "," else b"," in body
-    proved = decimal_mark(cells[:_MOST_COLUMNS_FOR_PROOF]) if has_commas or separator == ";" else None
-    usual = given.decimal if given.separator in (None, separator) else None
-    decimal = proved or usual or (None if has_commas or separator == ";" else ".")
+    decimal = _decimal(cells, body, separator, given)
     origin = Origin(name, numbers, TableSchema(separator, decimal, header is not None), layout.guessed)
     names = distinct_names(header) if header else map(str, range(1, len(cells) + 1))
     columns = tuple(Column(*named, origin) for named in zip(names, cells, strict=True))
     marked = pc.match_substring_regex(cells[0], "^[#%] ").true_count if b"#" in body or b"%" in body else 0
     note = f"{name}: what begins with # or % has all the cells of a row, and is one, on {marked:,} lines."
-    return _without_totals(
-        Table(origin, columns, len(numbers), header, tuple(skipped), (note,) if marked else ())
-    )
+    table = Table(origin, columns, len(numbers), header, tuple(skipped), (note,) if marked else ())
+    return without_totals(table)
+
+
+def _with_doubled_quotes(data: bytes, separator: str) -> bytes:
+    """Quotes that a backslash escapes, as CSV writes them. A parser's own escaping drops every backslash."""
+    quoted = rb'(?m)(?:^|(?<=%b))"(?:[^"\\]|\\.)*"' % re.escape(separator.encode())
+    return re.sub(quoted, lambda cell: b'"%b"' % cell[0][1:-1].replace(b'\\"', b'""'), data)
+
+
+def _decimal(cells: list[pa.Array], body: bytes, separator: str, given: TableSchema) -> str | None:
+    """The decimal mark that is declared, else the one that the cells prove, else that of an earlier file."""
+    if given.decimal and not given.of_earlier_file:
+        return given.decimal
+    earlier = given.decimal if given.separator in (None, separator) else None
+    if separator == ";" or (b'"' if separator == "," else b",") in body:
+        return decimal_mark(cells[:_MOST_COLUMNS_FOR_PROOF]) or earlier
+    return earlier or "."
 
 
 def _head(data: bytes) -> list[bytes]:
@@ -93,7 +108,7 @@ def _tidied(body: bytes, separator: str, sample: list[str], skipped: list[str]) 
 
 
 def _parse(
-    body: bytes, name: str, separator: str, escape: str | None, layout: Layout, skipped: list[str]
+    body: bytes, name: str, separator: str, layout: Layout, skipped: list[str]
 ) -> tuple[list[pa.Array], Sequence[int] | np.ndarray]:
     """The columns, and the line of each row. A comment is added to `skipped`, unless it fits as a row."""
     if not body or body.isspace():
@@ -114,7 +129,6 @@ def _parse(
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(
                 delimiter=separator,
-                escape_char=escape or False,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_unfit,
@@ -134,7 +148,7 @@ def _parse(
 
     lines: Sequence[int] | np.ndarray = range(first, first + parsed.num_rows + len(unfit))
     if quoted and (len(lines) < body.count(b"\n") + (not body.endswith(b"\n")) or body.count(b'"') % 2):
-        lines = _lines_of_rows(body, name, first, separator, escape)
+        lines = _lines_of_rows(body, name, first, separator)
     if unfit:
         lines = np.delete(lines, [row.number - 1 for row in unfit])
     # Joining each column as it is handed over frees its blocks, so the table is never held twice.
@@ -143,9 +157,9 @@ def _parse(
     return [chunked.pop().combine_chunks() for _ in names], lines
 
 
-def _lines_of_rows(body: bytes, name: str, first: int, separator: str, escape: str | None) -> list[int]:
+def _lines_of_rows(body: bytes, name: str, first: int, separator: str) -> list[int]:
     """Where rows start when cells span lines. Refuses an open quote, which would swallow rows."""
-    reader = csv.reader(io.StringIO(body.decode()), delimiter=separator, escapechar=escape, strict=not escape)
+    reader = csv.reader(io.StringIO(body.decode()), delimiter=separator, strict=True)
     lines = [first]
     try:
         for _ in reader:
@@ -191,15 +205,3 @@ def _without_trailing_separators(
             "with '# '."
         )
     return tuple(header[: len(cells)]), cells
-
-
-def _without_totals(table: Table) -> Table:
-    """The table less a last row that is called a total and does hold the sum of a column."""
-    last = table.rows - 1
-    if last < 2 or not _TOTAL.fullmatch(word := table.columns[0].cells[last].as_py()):
-        return table
-    numbers = (column.parsed()[0] for column in table.columns[1:])
-    if not any(np.isclose(np.nansum(values[:last]), values[last], rtol=1e-3) for values in numbers):
-        return table
-    columns = tuple(replace(column, cells=column.cells[:last]) for column in table.columns)
-    return replace(table, columns=columns, rows=last, skipped=(*table.skipped, word))

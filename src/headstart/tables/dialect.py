@@ -16,8 +16,11 @@ _FIRST_CELLS = re.compile(r"(?m)^((?:[^\t;,|\n]*[\t;,|]){200}).*")
 _SNIFF = "SELECT Delimiter, Escape FROM sniff_csv(?, all_varchar=true, comment='', ignore_errors=true)"
 
 
-def sniff(lines: Sequence[str], preferred: str | None) -> tuple[str, str | None]:
-    """The `preferred` separator stands unless another parts more of these lines. Blanks come last."""
+def sniff(lines: Sequence[str], preferred: str | None) -> tuple[str, bool]:
+    """The separator, and whether a backslash escapes quotes.
+
+    The `preferred` separator stands unless another parts more of these lines. Blanks come last.
+    """
     bare = _QUOTED.sub("q", "\n".join(lines)).split("\n")
     # The sniffer goes by the first line, which may be a title, and favours commas, which may be in numbers.
     lower = [re.sub(r"(?<=\d),(?=\d)|,+$", "", line) for line in bare[len(bare) // 2 :]]
@@ -32,8 +35,8 @@ def sniff(lines: Sequence[str], preferred: str | None) -> tuple[str, str | None]
     aligned = best == "\t" and even_by_best and even_by_best[0][1] < even_by_blanks == len(bare)
     blanks_part_more = even_by_blanks > max(counts.get(best, 0) - (preferred == " "), len(bare) / 2)
     if words > 1 and (aligned or blanks_part_more):
-        return " ", None
-    return best, "\\" if found.get(best) == "\\" else None
+        return " ", False
+    return best, found.get(best) == "\\"
 
 
 def _sniffed(lines: Sequence[str]) -> tuple[str | None, str | None]:

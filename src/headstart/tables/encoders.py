@@ -24,6 +24,7 @@ UNUSABLE = {Kind.ID: "ids or names", Kind.TEXT: "free text", Kind.DATE: "dates o
 CONSTANT, EMPTY = "one value only", "no values"
 
 _CLOSE = 1 << 12
+_WHOLE_NUMBER = re.compile(r"^(-?)0*(\d+)(?:[.,]0)?$")
 # In genotypes and credit ratings, such as `Aa` and `AA`, the case is the meaning.
 _CASE_MATTERS = re.compile(r"((\w)\2+)+")
 
@@ -123,14 +124,27 @@ def spellings(counts: Mapping[str, int]) -> dict[str, str]:
 
 
 def positions_in(categories: Sequence[str], texts: Sequence[str]) -> np.ndarray:
-    """Each text's position as typed, failing that in another case or form, failing that `UNSEEN`."""
-    loose = {_loosely(name): position for position, name in enumerate(categories) if name}
-    exact = {name: position for position, name in enumerate(categories)}
-    return np.array([exact.get(text, loose.get(_loosely(text), UNSEEN)) for text in texts], dtype=int)
+    """Each text's position as typed, else in another case or form, else as a number, else `UNSEEN`."""
+    positions = np.full(len(texts), UNSEEN)
+    for spelt in str, _lower, _loosely, _as_number:
+        known = {spelt(name): position for position, name in enumerate(categories) if name or spelt is str}
+        unseen = np.flatnonzero(positions == UNSEEN)
+        positions[unseen] = [known.get(spelt(texts[index]), UNSEEN) for index in unseen.tolist()]
+    return positions
+
+
+def _lower(text: str) -> str:
+    """As the categories in run folders of format 2 are written."""
+    return text.replace("İ", "i").replace("Σ", "σ").lower()  # noqa: RUF001
 
 
 def _loosely(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def _as_number(text: str) -> str:
+    """A code loses its leading zeros in a spreadsheet, and gains `.0` from one blank in a data frame."""
+    return _WHOLE_NUMBER.sub(r"\1\2", text)
 
 
 def _commonest(column: Column, most: int) -> tuple[str, ...]:

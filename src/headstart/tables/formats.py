@@ -29,7 +29,7 @@ _OTHER_LAYOUTS = {
     "a SQLite database": ("sqlite", rb"SQLite format"),
     "an archive": ("tar tgz bz2 xz zst 7z rar", rb"BZh\d1AY|\xfd7zXZ"),
     "Graphviz DOT": ("dot gv", rb"\s*(strict )?(di)?graph\b[^,;\t\n]*\s*\{"),
-    "DIMACS": ("col clq gr dimacs", rb"(c\b.*\n)*p \w+ \d+ \d+"),
+    "DIMACS": ("dimacs", rb"(c\b.*\n)*p \w+ \d+ \d+"),
     "METIS": ("graph metis", None),
     "graph6 or sparse6": ("g6 s6", rb">>(graph|sparse)6"),
     "an adjacency list": ("adjlist lgl", None),
@@ -68,7 +68,7 @@ def read_table(
     if not is_table(source):
         raise InputError(f"A {type(source).__name__} is not a table. Pass a path or a data frame.")
     if not isinstance(source, str | os.PathLike):
-        return _from_frame(source, name).declared(schema.columns.items())
+        return _with_decimal(_from_frame(source, name), schema).declared(schema.columns.items())
     names = [name for name in expected if not name.isdecimal()]
     names += [] if schema.header is False else schema.columns
     table = _from_file(Path(source), schema, set(map(name_key, names)))
@@ -95,7 +95,7 @@ def _from_file(path: Path, schema: TableSchema, expected: set[str]) -> Table:
             table, note if len(sheets) > 1 else None, sheet=sheet if len(sheets) > 1 else schema.sheet
         )
     if suffix == ".parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
-        return _from_parquet(data, path)
+        return _with_decimal(_from_parquet(data, path), schema)
     _refuse_other_layouts(data, path)
     text, encoding = to_utf8(data, str(path), schema.encoding)
     name = str(path)
@@ -117,10 +117,18 @@ def _written(table: Table, note: str | None, **conventions: Any) -> Table:
     return replace(table, origin=origin, notes=(note, *table.notes) if note else table.notes)
 
 
+def _with_decimal(table: Table, schema: TableSchema) -> Table:
+    """Stored numbers have no decimal mark, but a frame may hold numbers as text."""
+    table = _written(table, None, decimal=schema.decimal)
+    return table.updated(replace(column, origin=table.origin) for column in table.columns)
+
+
 def _refuse_other_layouts(data: bytes, path: Path) -> None:
     for layout, (suffixes, start) in _OTHER_LAYOUTS.items():
         if suffix_of(path)[1:] in suffixes.split() or (start and re.match(start, data[:100_000])):
-            raise InputError(f"{path} is {layout}, which is not read as a table. Save it as CSV or Parquet.")
+            raise InputError(
+                f"{path} is {layout}, which is not read as a table. Save it as .csv or .parquet."
+            )
     if data.startswith(b"PK\x03\x04") and zipfile.is_zipfile(io.BytesIO(data)):
         held = listed([name for name in zipfile.ZipFile(io.BytesIO(data)).namelist() if name[-1] != "/"])
         raise InputError(f"{path} is a zip archive, holding {held}. Unpack it and pass the files themselves.")
@@ -170,7 +178,8 @@ def _from_parquet(data: bytes, path: Path) -> Table:
 def read_parquet(file: Any, data: bytes, path: Path) -> pa.Table:
     """Text is first read as dictionaries, because one long value in every row takes no room in the file."""
     check_unpacked_size(path, parquet_size(file))
-    coded = type(file)(pa.BufferReader(data), read_dictionary=file.schema_arrow.names).read()
+    flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+    coded = type(file)(pa.BufferReader(data), read_dictionary=flat).read()
     chunks = (
         chunk for column in coded.columns for chunk in column.chunks if pa.types.is_dictionary(chunk.type)
     )

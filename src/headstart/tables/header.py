@@ -176,5 +176,8 @@ def _subheads(rows: Sequence[Row]) -> list[Row]:
         # Where no column has a unit, the row has dashes.
         if over_numbers < min(2, len(columns)) or (row.cells[0] and not columns) or len(row.cells) == 1:
             break
+        # Two words over whole numbers are an edge between two named nodes.
+        if len(row.cells) == len(columns) == 2 and all("".join(rest).isdecimal() for _, rest in columns):
+            break
         found.append(row)
     return found

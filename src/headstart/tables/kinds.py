@@ -16,9 +16,9 @@ MOST_POSITIONS = 5_000_000
 TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "year", "created", "updated"}
 
 _FEW = 20
-_SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "serial", "account", "phone", "zip", "postcode"}
-_SERIAL_WORDS |= {"respondent", "participant", "subject", "patient", "customer", "user"}
-CODE_WORDS = {"type", "kind", "category", "relation", "code", "zip", "zipcode", "postcode"}
+_SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "serial", "phone", "zip", "postcode", "plz"}
+_PERSONS = {"respondent", "participant", "subject", "patient", "customer", "user"}
+CODE_WORDS = {"type", "kind", "category", "relation", "code", "zip", "zipcode", "postcode", "plz"}
 # As yyyymmdd. Seconds since 1970 are greater.
 _FIRST_DATE = 19_000_101
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -50,9 +50,13 @@ def typed(column: Column) -> Column:
             return column.declared(kind=_kind_of_text(column), units=())
         column.numbers()
     kind = kind or _kind_of_numbers(column, values[np.isfinite(values)])
-    return replace(column, cells=pa.array(values) if kind is Kind.NUMBER else column.cells).declared(
-        kind=kind
-    )
+    if kind is not Kind.NUMBER:
+        return column.declared(kind=kind)
+    if not column.schema.units and (currencies := column.currencies()):
+        if len(currencies) > 1 and not column.schema.kind:
+            _refuse_units(column, 0, currencies)
+        column = column.declared(units=tuple(currencies))
+    return replace(column, cells=pa.array(values)).declared(kind=kind)
 
 
 def counts_rows(values: np.ndarray) -> bool:
@@ -78,14 +82,19 @@ def _units(column: Column, stray: np.ndarray, values: np.ndarray) -> tuple[str, 
     units, bare = sorted(pc.unique(pc.utf8_lower(parts.field("unit"))).to_pylist()), np.isfinite(values).sum()
     if column.schema.kind or (len(units) == 1 and not bare):
         return tuple(units)
-    spaced = pc.all(pc.equal(parts.field("gap"), " ")).as_py()
-    if spaced and len(units) <= _FEW / 2 and len(column.distinct()[0]) > _FEW:
-        raise InputError(
-            f"{column.place(int(stray.argmax()))} holds numbers with letters after them: {listed(units)}. "
-            f"If they are flags, or all one unit, --column {shlex.quote(column.name)}=number drops them. "
-            "Otherwise convert the numbers to one unit, or --ignore the column."
-        )
+    # Unlike `9.2k` and `12 kg`, the seat `12A` is no quantity.
+    measured = pc.all(pc.equal(parts.field("gap"), " ")).as_py() or pc.match_substring(texts, ".").true_count
+    if measured and len(units) <= _FEW / 2 and len(column.distinct()[0]) > _FEW:
+        _refuse_units(column, int(stray.argmax()), units)
     return ()
+
+
+def _refuse_units(column: Column, row: int, units: list[str]) -> None:
+    raise InputError(
+        f"{column.place(row)} holds numbers with different units or letters: {listed(units)}. "
+        f"If they are flags, or all one unit, --column {shlex.quote(column.name)}=number drops them. "
+        "Otherwise convert the numbers to one unit, or --ignore the column."
+    )
 
 
 def _is_quantity(column: Column, values: np.ndarray, stray: np.ndarray) -> bool:
@@ -110,7 +119,7 @@ def _kind_of_numbers(column: Column, values: np.ndarray) -> Kind:
     distinct, last = np.unique(values), words[-1] if 0 < len(words) <= 2 else ""
     if len(distinct) < 0.85 * len(values):
         return Kind.CATEGORY if last in CODE_WORDS and 2 < len(distinct) <= len(values) / 2 else Kind.NUMBER
-    if last in _SERIAL_WORDS or counts_rows(values):
+    if last in _SERIAL_WORDS or " ".join(words) in _PERSONS or counts_rows(values):
         return Kind.ID
     if len(distinct) <= _FEW or distinct[-1] <= 200:
         return Kind.NUMBER

@@ -25,6 +25,10 @@ MISSING = (
 MISSING_NUMBER = (*MISSING, "na", "none")
 """Among words, the last two may be North America, or no disease."""
 
+_SIGNS = "[$€£¥₹]"
+_CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|sgd|hkd|krw"
+CURRENCY = rf"(?i)(?P<currency>{_SIGNS}|\b(?:{_CODES})\b)"
+
 _FIRST_ROWS = 5000
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _SPACERS = r" '\x{2019}\x{a0}\x{202f}"
@@ -34,16 +38,17 @@ def _pattern(decimal: str, unit: str = "") -> str:
     group = f"[{_SPACERS}{',' if decimal == '.' else '.'}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
     digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
-    amount = rf"([$€£¥]\s*)?[-+\x{{2212}}]?{digits}([\s{_SPACERS}]*[$€£¥%])?"
+    before, after = rf"{_SIGNS}\s*|({_CODES}) ", rf"[\s{_SPACERS}]*({_SIGNS}|%)| ({_CODES})"
+    amount = rf"({before})?[-+\x{{2212}}]?{digits}({after})?"
     # Accountants write a negative amount in brackets, or with the sign behind it.
-    return rf"^([-+\x{{2212}}]?{amount}|\({amount}\)|{amount}-){unit}$"
+    return rf"(?i)^([-+\x{{2212}}]?{amount}|\({amount}\)|{amount}-){unit}$"
 
 
 def parse_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
     """Trimmed texts read with one decimal mark. NaN where they are not numbers."""
     texts = pc.utf8_lower(texts)
     valid = pc.if_else(pc.match_substring_regex(texts, _pattern(decimal)), texts, None)
-    digits = pc.replace_substring_regex(valid, rf"^[^\d{decimal}]+|[^\d{decimal}e\-]|-$", "")
+    digits = pc.replace_substring_regex(valid, rf"^[^\d{decimal}]+| [a-z]{{3}}|[^\d{decimal}e\-]|-$", "")
     values = pc.replace_substring(digits, decimal, ".").cast(pa.float64())
     values = pc.if_else(pc.match_substring_regex(valid, r"^\D*[-(\x{2212}]|-$"), pc.negate(values), values)
     values = pc.if_else(pc.match_substring(valid, "%"), pc.divide(values, 100.0), values)

@@ -69,6 +69,7 @@ class TableSchema:
     """A file's conventions, and its columns. A blank as the `separator` stands for any run of them.
 
     In a graph with two kinds of node, a table about nodes describes one `end`: source or target.
+    The conventions `of_earlier_file` give way where the file at hand proves others.
     """
 
     separator: str | None = None
@@ -78,6 +79,7 @@ class TableSchema:
     sheet: str | None = None
     end: str | None = None
     columns: Mapping[str, ColumnSchema] = field(default_factory=dict)
+    of_earlier_file: bool | None = None
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -97,7 +99,7 @@ class TableSchema:
 
     def for_new_file(self) -> Self:
         """A new file may lack a header that the first one had. The saved names will tell."""
-        return replace(self, header=None) if self.header else self
+        return replace(self, header=None if self.header else self.header, of_earlier_file=True)
 
     def describe(self, unused: Mapping[str, str]) -> str:
         """In one line, by role and kind. `unused` has the reason for each column that is left out."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.tables.column import Column, Origin
+from headstart.tables.column import TEXT, Column, Origin
 from headstart.tables.encoders import positions_in, spellings
 from headstart.tables.names import counted, listed, name_key
 from headstart.tables.numerals import MISSING, MISSING_NUMBER
@@ -97,8 +98,9 @@ def classify(listing: Listing, unlabelled_as: str | None, log: Log) -> tuple[np.
     """Each node's index into the sorted classes, and those classes."""
     if (column := listing.labels) is None:
         return np.full(len(listing.ids), UNLABELLED), ()
-    blank = {*MISSING, *(sign.lower() for sign in column.schema.missing)}
-    counts = {text: count for text, count in _counts(column).items() if text.lower() not in blank}
+    counts = _counts(column)
+    blanks = set(compress(counts, column.is_missing(pa.array(list(counts), TEXT))))
+    counts = Counter({text: counts[text] for text in counts.keys() - blanks})
     if len(counts) > MOST_CLASSES:
         raise InputError(
             f"{_place(column)} has {len(counts):,} classes; the limit is {MOST_CLASSES:,}. Merge some."
@@ -115,7 +117,7 @@ def classify(listing: Listing, unlabelled_as: str | None, log: Log) -> tuple[np.
     if unlabelled_as is not None:
         labels[(labels == UNLABELLED) & listing.examples] = positions_in(classes, [unlabelled_as])[0]
     if len(np.unique(labels[labels != UNLABELLED])) == 1:
-        signs = sorted(text for text in _counts(column) if text and text.lower() in blank)
+        signs = sorted(blanks - {""})
         reason = f", since {listed(signs)} was read as no label" if signs else ""
         raise InputError(
             f"{_place(column)}: every labelled node has the class {classes[labels.max()]!r}{reason}. If the "
@@ -134,6 +136,7 @@ def classify_like(listing: Listing, classes: Sequence[str], log: Log) -> np.ndar
     distinct, rows = column.distinct()
     texts = _plain(distinct.to_pylist())
     blank = column.is_missing(pa.array(texts, distinct.type))
+    blank &= np.array([text not in classes for text in texts], bool)
     indices = np.where(blank, UNLABELLED, positions_in(classes, texts))
     unknown = {texts[place] for place in np.flatnonzero((indices < 0) & ~blank)} - {"-1", "NA", "None"}
     if unknown:
