@@ -51,9 +51,7 @@ def of_table(file):
 
 def of_graph(graph):
     found = [("reading", warning) for warning in graph.reading.warnings]
-    found += [
-        ("leak", warning) for warning in find_leaks(graph, np.flatnonzero(graph.labels >= 0)).warnings()
-    ]
+    found += [("leak", warning) for warning in find_leaks(graph, np.flatnonzero(graph.labels >= 0)).warnings]
     nodes, matrix = graph.raw.tables.get("nodes"), graph.raw.graph and graph.raw.graph.matrix
     if nodes is None and matrix is None:
         return found, 0.0

@@ -54,3 +54,39 @@ def test_an_edge_column_with_the_labels_name_is_named(communities):
     is_bee = pd.Series(truth == "bee", nodes["id"])
     marked = is_bee[edges["source"]].to_numpy() & (np.arange(len(edges)) % 2 == 0)
     assert named(fitted(edges.assign(Topic=marked.astype(int)), nodes)) == ["Topic"]
+
+
+@pytest.mark.parametrize(
+    ("known", "lacking", "way"),
+    [([2.5, 7, 9], np.nan, "blank"), ([0, 1], 0, "zero"), ("ab", "new", "unseen")],
+)
+def test_so_is_one_that_tells_little_alone(communities, known, lacking, way):
+    edges, nodes, _ = communities(labelled=0.7)
+    later = pd.Series(np.resize(list(known), len(nodes))).where(nodes["topic"].notna(), lacking)
+    model = fitted(edges, nodes.assign(later=later))
+    assert named(model, f"is {way} for 100% of the nodes to predict, unlike the labelled") == ["later"]
+    assert model.summary_["test"] == fitted(edges, nodes).summary_["test"]
+
+
+def test_so_is_an_edge_column_that_the_edges_of_unlabelled_nodes_lack(communities):
+    edges, nodes, _ = communities(labelled=0.7)
+    known = edges[["source", "target"]].isin(set(nodes["id"][nodes["topic"].notna()])).all(axis=1)
+    model = fitted(edges.assign(refund=pd.Series(edges.index % 7 + 0.5).where(known)), nodes)
+    assert named(model, "so it is left out") == ["refund (edges)"]
+
+
+def test_a_column_in_another_unit_for_the_unlabelled_nodes_is_named(communities):
+    edges, nodes, _ = communities(labelled=0.7)
+    price = (nodes["f5"].abs() + 1) * np.where(nodes["topic"].isna(), 100, 1)
+    assert named(fitted(edges, nodes.assign(price=price)), "is out of range for 100%") == ["price"]
+
+
+def test_a_column_of_a_matrix_is_named_but_stays(communities):
+    edges, nodes, _ = communities(labelled=0.7)
+    number = pd.Series(range(len(nodes)), nodes["id"])
+    edges = edges.apply(lambda end: end.map(number))
+    matrix = np.column_stack([nodes["f5"], nodes["topic"].map({"ant": 1, "bee": 2, "cat": 3}).fillna(0)])
+    model = NodeClassifier(config=LINEAR, store="none").fit(
+        read_graph(edges, nodes=matrix, labels=nodes["topic"].tolist())
+    )
+    assert (named(model), named(model, "is left out")) == (["x[1]"], [])

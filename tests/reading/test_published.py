@@ -86,7 +86,7 @@ def test_an_archive_says_to_unpack_it_and_then_reads(tmp_path):
 def test_what_cannot_be_read_says_what_to_pass():
     with pytest.raises(InputError, match="Pass --id new_id"):
         read_graph("musae/PTBR_edges.csv", nodes="musae/PTBR_target.csv", label="mature")
-    with pytest.raises(InputError, match="Save it as CSV"):
+    with pytest.raises(InputError, match=r"Save it as \.csv"):
         read_graph("musae/PTBR_edges.csv", nodes="musae/PTBR.json")
     with pytest.raises(InputError, match="pass it as --split"):
         read_graph("geom-gcn/texas/texas_split_0.6_0.2_0.npz")

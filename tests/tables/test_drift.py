@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from headstart import AutoClusterer, InputError, NodeClassifier, load, read_graph
+from headstart.tables.drift import reference_of
+from headstart.tasks.nodes.reading import read_like
 
 RNG = np.random.default_rng(0)
 COUNT = 300
@@ -50,6 +52,8 @@ def test_rows_like_the_fitted_ones_pass_without_a_word(predict):
     [
         ({"spend": ROWS["spend"] * 100}, "'spend' is out of range"),
         ({"age": ROWS["age"] / 100}, "'age' is out of range"),
+        ({"spend": ROWS["spend"] / 100}, "'spend' is out of range"),
+        ({"age": 0}, "'age' is zero"),
         ({"age": np.nan}, "'age' is blank"),
         ({"note": np.nan}, "'note' is blank"),
         ({"plan": "tier " + ROWS["plan"]}, "'plan' is unseen"),
@@ -90,3 +94,45 @@ def test_a_column_that_was_nearly_always_blank_may_be_so_in_all_new_rows():
     with warnings.catch_warnings(action="ignore"):
         model = AutoClusterer(time=0.01).fit(ROWS.assign(rare=rare))
     assert "warning" not in model.predictions(ROWS.assign(rare=None))
+
+
+def test_a_code_just_outside_a_wide_range_is_marked_since_it_repeats(predict):
+    with pytest.warns(UserWarning, match="'spend' is out of range in 30 of"):
+        marks = predict(ROWS.assign(spend=ROWS["spend"].mask(ROWS.index < 30, -9)))["warning"]
+    assert np.flatnonzero(marks != "").tolist() == list(range(30))
+
+
+def test_a_column_that_is_mostly_zero_shows_its_unit_in_the_other_rows():
+    amounts = np.where(np.arange(1000) % 10, 0, np.random.default_rng(0).uniform(10, 90, 1000))
+    (fault,) = reference_of(amounts).faults("refund", amounts / 100)
+    assert (fault.way, fault.share, fault.extent) == ("out of range", 0.1, 1)
+    assert not list(reference_of(amounts).faults("refund", amounts[::-1]))
+
+
+@pytest.mark.parametrize("predict", ["graph"], indirect=True)
+def test_sums_over_edges_need_a_period_as_long(predict):
+    with pytest.raises(InputError, match=r"'edges per node' is out of range.* is 8 and was 2 in training"):
+        predict(ROWS, pd.concat([EDGES] * 4))
+
+
+@pytest.mark.parametrize("predict", ["graph"], indirect=True)
+def test_nodes_without_a_row_are_marked(predict):
+    with pytest.warns(UserWarning, match="with no row|'row of features' is blank in 20 of 300"):
+        assert (predict(ROWS[20:])["warning"] != "").tolist() == [False] * 280 + [True] * 20
+
+
+def test_a_bag_of_words_is_compared_by_its_sums():
+    words = (np.random.default_rng(0).random((COUNT, 200)) < 0.1).astype(np.float32)
+    edges = pd.DataFrame({"source": range(COUNT), "target": np.roll(range(COUNT), 1)})
+    layout = read_graph(edges, nodes=words, labels=KINDS).layout
+    assert not read_like(layout, edges, nodes=words[::-1]).reading.faults
+    (fault,) = read_like(layout, edges, nodes=words / words.sum(axis=1, keepdims=True)).reading.faults
+    assert (fault.column, fault.extent) == ("sum of the features", 1)
+
+
+def test_a_model_that_uses_edges_says_if_most_are_missing(communities):
+    edges, nodes, _ = communities()
+    config = {"space": "gnn", "config": {"model": "linear", "hops": 2}}
+    model = NodeClassifier(config=config, store="none").fit(read_graph(edges, nodes=nodes, label="topic"))
+    with pytest.warns(UserWarning, match="neighbours on average"):
+        model.predict(edges[::5], nodes=nodes)

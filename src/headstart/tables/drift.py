@@ -2,79 +2,122 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from headstart.errors import InputError
 from headstart.tables.names import counted, readable
 
-# So few rows say nothing of a whole column, and are marked but never refused.
-_FEWEST_ROWS = 10
-# A column has changed as a whole if this share of its rows, beyond the usual one, is odd.
-_SHIFTED = 0.3
+FEWEST_ROWS = 10
+"""Fewer rows say nothing of a whole column, and are marked but never refused."""
+SHIFTED = 0.3
+"""A column has changed as a whole if this share of its rows, beyond the usual one, is odd."""
+
 _TAIL = 0.01
-
-
-class Usual(NamedTuple):
-    """A column in training: its share of blanks and of rare categories, its range, and its middle 98%.
-
-    The middle leaves zeros out, since they look the same in any unit.
-    """
-
-    blank: float
-    rare: float | None = None
-    low: float = 0.0
-    high: float = 0.0
-    middle_low: float = 0.0
-    middle_high: float = 0.0
-
-    @classmethod
-    def of(cls, values: np.ndarray, *, categories: bool) -> Self:
-        """From numbers, or from positions among categories that are negative for others. NaN is a blank."""
-        known = np.sort(values[np.isfinite(values)])
-        blank = 1 - len(known) / max(len(values), 1)
-        if categories:
-            return cls(blank, float(np.count_nonzero(known < 0)) / max(len(values), 1))
-        if not len(others := known[known != 0]):
-            return cls(blank)
-        tail = int(_TAIL * len(others))
-        return cls(blank, None, *map(float, (known[0], known[-1], others[tail], others[-1 - tail])))
-
-    def faults(self, values: np.ndarray) -> Iterator[tuple[str, np.ndarray, str]]:
-        """Each way in which values can be unusual: its name, the rows that are so, and what was usual."""
-        yield "blank", _beyond(~np.isfinite(values), self.blank), f"{self.blank:.0%} were in training"
-        if self.rare is not None:
-            yield "unseen", _beyond(values < 0, self.rare), "the model knows no such category"
-        elif self.high > self.low:
-            span, judged = self.high - self.low, np.isfinite(values) & (values != 0)
-            odd = judged & ((values < self.low - span) | (values > self.high + span))
-            tails = judged & ((values < self.middle_low) | (values > self.middle_high))
-            if judged.sum() >= _FEWEST_ROWS and tails.sum() > (_SHIFTED + 2 * _TAIL) * judged.sum():
-                odd |= tails
-            usual = f"most were from {readable(self.middle_low)} to {readable(self.middle_high)} in training"
-            yield "out of range", odd, usual
+# A number is small if the median is so many times its size.
+_SMALL = 5
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Fault:
-    """`rows`, (n,), says where a column is unusual in one way."""
+    """A column is unusual in one `way`.
+
+    Attributes:
+        rows: (n,) where it is so.
+        share: The share of the rows that are so, less the share that was in training.
+        extent: The same as a share of those that could be, so 1 if the whole column has changed.
+        usual: What it was like in training, in words.
+    """
 
     column: str
     way: str
     rows: np.ndarray
+    share: float
+    extent: float
     usual: str
 
 
-def faults_of(columns: Iterable[tuple[str, Usual, np.ndarray]]) -> list[Fault]:
+class Reference(NamedTuple):
+    """A column in training.
+
+    Attributes:
+        blank, rare, zero: The shares of blanks, of categories that are not told apart, and of zeros.
+        low, high: Its range.
+        middle_low, middle_high: Its middle 98%. Like all that follows, this leaves out zeros, which look
+            the same in any unit.
+        size, small: The median of its absolute values, and the share of them that are far below that.
+    """
+
+    blank: float
+    rare: float | None = None
+    zero: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+    middle_low: float = 0.0
+    middle_high: float = 0.0
+    size: float = 0.0
+    small: float = 0.0
+
+    def faults(self, name: str, values: np.ndarray, *, flags: bool = False) -> Iterator[Fault]:
+        """A yes/no column may be all no for one group of rows, so that counts only with `flags`."""
+        yield from _more_often(name, "blank", ~np.isfinite(values), self.blank, singly=True)
+        if self.rare is not None:
+            yield from _more_often(name, "unseen", values < 0, self.rare, singly=True)
+            return
+        if flags or (self.low, self.high) != (0, 1) or self.middle_low != 1:
+            yield from _more_often(name, "zero", values == 0, self.zero, singly=False)
+        judged = np.isfinite(values) & (values != 0)
+        rows = np.zeros(len(values), bool)
+        rows[judged] = self._out_of_range(values[judged])
+        if rows.any() and self.blank < 1:
+            usual = f"most were from {readable(self.middle_low)} to {readable(self.middle_high)} in training"
+            yield Fault(name, "out of range", rows, rows.mean(), rows.sum() / judged.sum(), usual)
+
+    def _out_of_range(self, values: np.ndarray) -> np.ndarray:
+        span = self.high - self.low
+        odd = (values < self.low - span) | (values > self.high + span)
+        if len(values) < FEWEST_ROWS:
+            return odd
+        # In another unit, most values lie beyond one end or close to zero.
+        tails = (values < self.middle_low) | (values > self.middle_high)
+        small = _SMALL * np.abs(values) < self.size
+        if tails.mean() > 2 * SHIFTED or small.mean() > max(
+            (1 + self.small) / 2, _by_chance(self.small, small)
+        ):
+            return np.ones(len(values), bool)
+        if tails.mean() > SHIFTED + 2 * _TAIL:
+            odd |= tails
+        # A code such as -999 may lie close to a wide range, but it repeats.
+        codes, counts = np.unique(values[(values < self.low) | (values > self.high)], return_counts=True)
+        return odd | np.isin(values, codes[counts >= max(FEWEST_ROWS, 2 * _TAIL * len(values))])
+
+
+def reference_of(values: np.ndarray, *, categories: bool = False) -> Reference:
+    """From numbers, or from positions among categories that are negative for others. NaN is a blank."""
+    known, count = values[np.isfinite(values)], max(len(values), 1)
+    blank = 1 - len(known) / count
+    if categories:
+        return Reference(blank, float(np.count_nonzero(known < 0)) / count)
+    others = np.sort(known[known != 0])
+    zero = (len(known) - len(others)) / count
+    if not len(others):
+        return Reference(blank, None, zero)
+    tail, sizes = int(_TAIL * len(others)), np.abs(others)
+    size = np.median(sizes)
+    ends = known.min(), known.max(), others[tail], others[-1 - tail]
+    return Reference(blank, None, zero, *map(float, (*ends, size, np.mean(_SMALL * sizes < size))))
+
+
+def merged(faults: Iterable[Fault]) -> list[Fault]:
     """The parts of a vector come under one name, and count as one column."""
     found: dict[tuple[str, str], Fault] = {}
-    for name, usual, values in columns:
-        for way, rows, told in usual.faults(values):
-            if rows.any():
-                earlier = found.get((name, way))
-                found[name, way] = Fault(name, way, rows | earlier.rows if earlier else rows, told)
+    for fault in faults:
+        earlier = found.get((fault.column, fault.way), fault)
+        worse = max(earlier, fault, key=lambda each: each.share)
+        found[fault.column, fault.way] = replace(worse, rows=earlier.rows | fault.rows)
     return list(found.values())
 
 
@@ -83,14 +126,17 @@ def check_drift(faults: Iterable[Fault], *, force: bool) -> dict[str, np.ndarray
     faults = sorted((fault for fault in faults if fault.rows.any()), key=lambda fault: -fault.rows.sum())
     if not faults:
         return {}
-    count, affected = len(faults[0].rows), int(np.any([fault.rows for fault in faults], axis=0).sum())
+    count, marked = len(faults[0].rows), int(np.any([fault.rows for fault in faults], axis=0).sum())
     lines = [
-        f"Column {f.column!r} is {f.way} in {f.rows.sum():,} of {counted(count, 'row')}; {f.usual}."
-        for f in faults
+        f"{f.column!r} is {f.way} in {f.rows.sum():,} of {counted(count, 'row')}; {f.usual}." for f in faults
     ]
-    if len(lines) > _FEWEST_ROWS:
-        lines[_FEWEST_ROWS:] = [f"Also unusual: {', '.join(f.column for f in faults[_FEWEST_ROWS:])}."]
-    if affected >= _FEWEST_ROWS and 2 * affected > count and not force:
+    if len(lines) > _MOST_NAMED:
+        lines[_MOST_NAMED:] = [f"Also unusual: {', '.join(f.column for f in faults[_MOST_NAMED:])}."]
+    if (
+        marked >= FEWEST_ROWS
+        and min(marked / count, sum(fault.share for fault in faults)) > 0.5
+        and not force
+    ):
         raise InputError(
             f"Most rows are unlike those that the model was fitted on. {' '.join(lines)} Check their "
             "units and spellings, or fit again. To predict all the same, pass --force or force=True."
@@ -103,10 +149,17 @@ def check_drift(faults: Iterable[Fault], *, force: bool) -> dict[str, np.ndarray
     return {"warning": np.array([mark[:-2] for mark in marks], dtype=object)}
 
 
-def _beyond(odd: np.ndarray, usual_share: float) -> np.ndarray:
-    """The odd rows, if training had none, or if there are now far more."""
-    by_chance = 4 * np.sqrt(usual_share * (1 - usual_share) / max(len(odd), 1))
-    shifted = len(odd) >= _FEWEST_ROWS and odd.mean() - usual_share > max(
-        min(_SHIFTED, (1 - usual_share) / 2), by_chance
-    )
-    return odd & (usual_share == 0 or shifted)
+def _more_often(name: str, way: str, odd: np.ndarray, usual: float, *, singly: bool) -> Iterator[Fault]:
+    """If far more rows are odd than in training, or, `singly`, if any is and training had none."""
+    if not odd.any():
+        return
+    share = odd.mean() - usual
+    shifted = share > min(SHIFTED, 0.75 * (1 - usual)) and odd.mean() > _by_chance(usual, odd)
+    if (singly and usual == 0) or (shifted and len(odd) >= FEWEST_ROWS):
+        told = "the model knows no such category" if way == "unseen" else f"{usual:.0%} were in training"
+        yield Fault(name, way, odd, share, share / (1 - usual), told)
+
+
+def _by_chance(share: float, rows: np.ndarray) -> float:
+    """The most that a sample of so many rows shows of this share."""
+    return share + 4 * np.sqrt(share * (1 - share) / len(rows))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from headstart.errors import InputError
 from headstart.tables.column import Column
-from headstart.tables.drift import Fault, Usual, faults_of
+from headstart.tables.drift import Fault, Reference, reference_of
 from headstart.tables.encoders import CONSTANT, EMPTY, UNSEEN, UNUSABLE, Feature, columns_for
 from headstart.tables.kinds import typed
 from headstart.tables.numerals import parse_numbers
@@ -28,7 +28,7 @@ _UNUSABLE = UNUSABLE | {Kind.TAGS: "lists", Kind.VECTOR: "lists of numbers"}
 
 @dataclass(frozen=True)
 class Plan:
-    """How to read a table again, and what was `usual` in each feature.
+    """How to read a table again, and a reference for each feature to compare it with.
 
     Without a `schema` the columns are those of an array, in which the `missing` numbers are blanks.
     """
@@ -36,13 +36,14 @@ class Plan:
     features: Sequence[Feature]
     schema: TableSchema | None = None
     missing: Sequence[str] = ()
-    usual: Sequence[Usual] = ()
+    references: Sequence[Reference] = ()
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         schema = TableSchema.from_json(saved["schema"]) if "schema" in saved else None
-        usual = [Usual(*each) for each in saved.get("usual", ())]
-        return cls(list(map(Feature.from_json, saved["features"])), schema, saved.get("missing", ()), usual)
+        features = list(map(Feature.from_json, saved["features"]))
+        references = [Reference(*each) for each in saved.get("references", ())]
+        return cls(features, schema, saved.get("missing", ()), references)
 
     @property
     def id(self) -> str | None:
@@ -63,8 +64,8 @@ class Plan:
                     np.isin(data, parse_numbers(pa.array(self.missing, pa.string()), ".")), np.nan, data
                 ).T
             )
-        watched = zip(self.features, self.usual, columns, strict=False)
-        faults = faults_of((feature.name, usual, values) for feature, usual, values in watched)
+        watched = zip(self.features, self.references, columns, strict=False)
+        faults = [fault for feature, usual, values in watched for fault in usual.faults(feature.name, values)]
         return _cells(self.features, columns), faults
 
 
@@ -112,8 +113,8 @@ def read_columns(table: Table, options: Options) -> Reading:
     ids = [name for name, reason in left_out.items() if reason == UNUSABLE[Kind.ID]]
     if ids and not table.first(Role.ID):
         schemas[ids[0]] = replace(schemas[ids[0]], role=Role.ID)
-    usual = [Usual.of(values, categories=bool(feature.categories)) for feature, values in found.items()]
-    plan = Plan(tuple(found), replace(table.schema, columns=schemas), usual=usual)
+    references = [reference_of(values, categories=bool(each.categories)) for each, values in found.items()]
+    plan = Plan(tuple(found), replace(table.schema, columns=schemas), references=references)
     numbers = {feature.name: values for feature, values in found.items() if not feature.categories}
     return Reading(
         plan, _cells(plan.features, list(found.values())), left_out, list(sentinel_warnings(numbers))
@@ -124,7 +125,7 @@ def read_array(cells: np.ndarray, missing: Sequence[str] = ()) -> Reading:
     """Every column of an array is a feature, whatever it looks like."""
     plan = Plan(tuple(Feature(f"x{position}") for position in range(cells.shape[1])), missing=missing)
     cells, _ = plan.read(cells)
-    return Reading(replace(plan, usual=[Usual.of(values, categories=False) for values in cells.T]), cells)
+    return Reading(replace(plan, references=list(map(reference_of, cells.T))), cells)
 
 
 def _typed(column: Column) -> Column:

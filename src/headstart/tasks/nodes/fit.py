@@ -54,8 +54,8 @@ def fit(
     ordered, positions = in_id_order(graph)
     split = split_nodes(ordered)
     leaks = find_leaks(ordered, np.flatnonzero(split.used & (split.parts != Part.TEST)))
-    if leaks.lacking:
-        graph = without_columns(graph, leaks.lacking)
+    if leaks.left_out:
+        graph = without_columns(graph, leaks.left_out)
         ordered, positions = in_id_order(graph)
         split = split_nodes(ordered)
     problem = Problem.of(ordered, split, options.metric)
@@ -89,7 +89,7 @@ def fit(
         "llm": summary.advice(options, journal.trials),
         "warnings": [
             *graph.reading.warnings,
-            *leaks.warnings(),
+            *leaks.warnings,
             *warnings,
             *summary.score_warnings(scores, split),
             *interruptions,

@@ -13,6 +13,8 @@ from headstart.tables.drift import Fault
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 UNLABELLED = -1
+OF_EDGES = " (edges)"
+"""Follows the name of an edge column where it stands among those of nodes."""
 
 
 class Part(IntEnum):
@@ -28,7 +30,8 @@ class Part(IntEnum):
 class Reading:
     """What was done to the input, and what in it calls for the user's care.
 
-    `faults` say how its examples differ from those of the model that it was read for.
+    `faults` say how its examples differ from those of the model that it was read for, or, without a model,
+    how the unlabelled ones differ from the labelled.
     """
 
     counts: Mapping[str, int] = field(default_factory=dict)
@@ -75,6 +78,12 @@ class Graph:
         if self.other_kind is None:
             return np.ones(len(self.ids), bool)
         return np.array([not name.startswith(self.other_kind) for name in self.ids.tolist()], bool)
+
+    @property
+    def own_features(self) -> np.ndarray:
+        """(d,) which features are a node's own, and not sums over its edges."""
+        summed = {feature["name"] for feature in self.layout.get("encoding", {}).get("edges", ())}
+        return np.array([name not in summed for name in self.feature_names], bool)
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:

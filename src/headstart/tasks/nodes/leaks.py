@@ -1,14 +1,15 @@
-"""Input columns that give the label away."""
+"""Input columns that would make the score too high: they give the label away, or are only known with it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from headstart.tables.drift import SHIFTED, Fault
 from headstart.tables.names import name_key
-from headstart.tables.schema import Role
-from headstart.tasks.nodes.graph import UNLABELLED, Graph
+from headstart.tables.schema import ColumnSchema, Kind, Role, Schema
+from headstart.tasks.nodes.graph import OF_EDGES, UNLABELLED, Graph
+from headstart.tasks.nodes.reading.inputs import PARTS
 
 _NODES = 3000
 _FEWEST = 12
@@ -16,29 +17,51 @@ _SHARE_OF_CHANCE = 0.1
 _PURE = 0.98
 # A column is named if it tells so much of the labels. One that is lacking does harm with far less.
 _NAMED_FROM, _LEFT_OUT_FROM = 0.6, 0.1
+_WHOLE_COLUMN = 0.95
 
 
 @dataclass(frozen=True)
 class Leaks:
-    """Columns that give the label away. The nodes to be predicted lack some, and have the `others`."""
+    """The columns to leave out, and a warning for each of them and for others that call for care."""
 
-    lacking: tuple[str, ...] = ()
-    others: tuple[str, ...] = ()
-
-    def warnings(self) -> Iterator[str]:
-        for name in self.lacking:
-            yield f"The feature {name!r} gives the label away and is left out: the nodes to predict lack it."
-        for name in self.others:
-            yield (
-                f"The feature {name!r} gives the label away. If it is not known for the nodes that you want "
-                "predicted, the score is too high: leave it out with --ignore."
-            )
+    left_out: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def find_leaks(graph: Graph, visible: np.ndarray) -> Leaks:
-    """From the labels of the `visible` nodes alone. O(d m log m) for a sample of m nodes."""
+    """From the labels of the `visible` nodes alone."""
+    columns = _columns(graph)
+    lacking, others = _giving_away(graph, visible)
+    left_out = {
+        name: f"The feature {name!r} gives the label away and is left out: the nodes to predict lack it."
+        for name in lacking
+        if name in columns
+    }
+    named = {
+        name: f"The feature {name!r} gives the label away. If it is not known for the nodes that you want "
+        f"predicted, the score is too high: leave it out{' with --ignore' if name in columns else ''}."
+        for name in (*lacking, *others)
+    }
+    for fault in graph.reading.faults:
+        name = fault.column.removesuffix(OF_EDGES)
+        told = f"{fault.column!r} is {fault.way} for {fault.rows.mean():.0%} of the nodes to predict"
+        if name in columns and _is_lacking(fault, columns[name]):
+            left_out.setdefault(name, f"{told}, unlike the labelled ones, so it is left out.")
+        elif fault.extent > SHIFTED:
+            named.setdefault(name, f"{told}; {fault.usual}. The score may not hold for them.")
+    return Leaks(tuple(left_out), tuple((named | left_out).values()))
+
+
+def _is_lacking(fault: Fault, column: ColumnSchema) -> bool:
+    """Numbers out of range may still tell the classes apart, and a vector may be zero in just one place."""
+    ways = ("blank",) if column.kind is Kind.VECTOR else ("blank", "unseen", "zero")
+    return fault.way in ways and fault.extent >= _WHOLE_COLUMN
+
+
+def _giving_away(graph: Graph, visible: np.ndarray) -> tuple[list[str], list[str]]:
+    """Such columns that the nodes to be predicted lack, and others. O(d m log m) for a sample of m nodes."""
     if not graph.feature_names or not len(visible):
-        return Leaks()
+        return [], []
     rng = np.random.default_rng(0)
     names, column_of = np.unique(np.array(graph.feature_names, dtype=object), return_inverse=True)
     # The features of one column, such as its categories, are mixed into one number.
@@ -49,25 +72,30 @@ def find_leaks(graph: Graph, visible: np.ndarray) -> Leaks:
 
     nodes = rng.permutation(_balanced(rng.permutation(visible), graph.labels))
     shares = _shares_told(values_of(nodes), graph.labels[nodes])
-    label_names = _label_names(graph)
+    label_names = {
+        name_key(name)
+        for table in _schema(graph).tables.values()
+        for name in table.named(Role.LABEL)
+        if not name.isdecimal()
+    }
     shares[[name_key(name) in label_names for name in names]] = 1
     suspects = np.flatnonzero(shares >= _LEFT_OUT_FROM).tolist()
     if not len(suspects):
-        return Leaks()
+        return [], []
     labelled = values_of(rng.permutation(visible)[:_NODES])
     blank = values_of(rng.permutation(_to_predict(graph))[:_NODES])
-    lacking = [names[i] for i in suspects if graph.raw and _lacks(_dense(blank, i), _dense(labelled, i))]
-    return Leaks(tuple(lacking), tuple(name for name in names[shares >= _NAMED_FROM] if name not in lacking))
+    lacking = [names[i] for i in suspects if _lacks(_dense(blank, i), _dense(labelled, i))]
+    return lacking, [name for name in names[shares >= _NAMED_FROM] if name not in lacking]
 
 
-def _label_names(graph: Graph) -> set[str]:
-    tables = graph.layout.get("schema", {}).get("tables", {}).values()
-    columns = (pair for table in tables for pair in table["columns"].items())
-    return {
-        name_key(name)
-        for name, column in columns
-        if column.get("role") == Role.LABEL and not name.isdecimal()
-    }
+def _schema(graph: Graph) -> Schema:
+    return Schema.read(graph.layout.get("schema"), PARTS)
+
+
+def _columns(graph: Graph) -> dict[str, ColumnSchema]:
+    """The features that can be left out by reading the graph again, which those of a matrix cannot."""
+    tables = _schema(graph).tables.values() if graph.raw else ()
+    return {name: table.columns[name] for table in tables for name in table.named(None)}
 
 
 def _balanced(nodes: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -80,8 +108,7 @@ def _to_predict(graph: Graph) -> np.ndarray:
     nodes = np.flatnonzero(graph.examples & (graph.labels == UNLABELLED))
     if not graph.reading.counts.get("nodes_missing_from_node_table"):
         return nodes
-    summed = {feature["name"] for feature in graph.layout["encoding"].get("edges", ())}
-    own = np.array([name not in summed for name in graph.feature_names], np.float32)
+    own = graph.own_features.astype(np.float32)
     return nodes[abs(graph.features[nodes]) @ own > 0] if own.any() else nodes
 
 

@@ -21,11 +21,12 @@ from headstart.tasks.nodes.metrics import Metric
 from headstart.tasks.nodes.models.learner import NODE_WEIGHTS, Weighted, Weights
 from headstart.tasks.nodes.predictions import Predictions
 from headstart.tasks.nodes.problem import Problem
-from headstart.tasks.nodes.roster import Roster, labels_suit_edges
+from headstart.tasks.nodes.roster import Roster, labels_suit_edges, mean_degree
 from headstart.tasks.nodes.traits import TWO_HOPS, exceeds, level_counts, remoteness
 
 # Test nodes say nothing of a remoteness that under this share of them reached.
 _RARE = 0.05
+_OTHER_DENSITY = 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -98,6 +99,7 @@ class Model:
 
         A node's part is that which its label had for this model, and training if it is given as input now.
         """
+        self._check_density(graph)
         positions = self._positions(graph)
         given = self._given(graph, use_labels and self.takes_labels)
         material = Material.of(graph, self.edges)
@@ -115,6 +117,15 @@ class Model:
         return Predictions(
             classes=self.classes, ids=graph.ids, probabilities=probabilities, predicted=predicted, parts=parts
         ).rows(graph.examples)
+
+    def _check_density(self, graph: Graph) -> None:
+        before, now = self.roster.degree, mean_degree(graph)
+        uses_edges = self.recipe.designs != (FEATURES_ONLY,)
+        if uses_edges and before and not 1 / _OTHER_DENSITY < now / before < _OTHER_DENSITY:
+            _warn(
+                f"A node of {graph.name} has {now:.1f} neighbours on average, and had {before:.1f} in "
+                "training, so the score may not hold. Pass all the edges, from a period as long."
+            )
 
     def _given(self, graph: Graph, use_labels: bool) -> np.ndarray:
         """(n,) the graph's labels as indices into `classes`, if they are to be used."""

@@ -26,12 +26,14 @@ class Roster:
         probes: Some of its edges, as positions in `ids`.
         sketches: The positions of some nodes, each with a number made from its features.
         parts: A digit for each node: the `Part` that its label had for the delivered model.
+        degree: The mean number of neighbours of the nodes that are predicted.
     """
 
     ids: Sequence[str] = ()
     probes: Sequence[Sequence[int]] = ()
     sketches: Sequence[tuple[int, float]] = ()
     parts: str = ""
+    degree: float | None = None
 
     @classmethod
     def of(cls, graph: Graph, parts: np.ndarray) -> Self:
@@ -45,6 +47,7 @@ class Roster:
             probes=np.column_stack([sources, adjacency.indices[entries]]).tolist(),
             sketches=list(zip(nodes.tolist(), _sketch(graph, nodes).tolist(), strict=True)),
             parts=(parts.astype(np.uint8) + ord("0")).tobytes().decode(),
+            degree=mean_degree(graph),
         )
 
     def positions(self, graph: Graph) -> np.ndarray:
@@ -106,5 +109,11 @@ def labels_suit_edges(graph: Graph, labels: np.ndarray) -> bool:
     return bool(statistic > freedom + 2 * _BEYOND_CHANCE * np.sqrt(2 * freedom))
 
 
+def mean_degree(graph: Graph) -> float:
+    return float(np.diff(graph.adjacency.indptr)[graph.examples].mean())
+
+
 def _sketch(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    return graph.features[nodes] @ np.cos(np.arange(graph.features.shape[1]) ** 2.0)
+    """Sums over edges are left out, since the same nodes may come with new edges."""
+    width = graph.features.shape[1]
+    return graph.features[nodes] @ (np.cos(np.arange(width) ** 2.0) * graph.own_features)

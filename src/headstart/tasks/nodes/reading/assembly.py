@@ -11,6 +11,7 @@ from headstart.errors import InputError
 from headstart.tables.options import declare
 from headstart.tables.schema import Kind, Role, Schema, TableSchema, as_json, declared_kinds, texts_of
 from headstart.tasks.nodes.graph import UNLABELLED, Graph, Matrix, Reading
+from headstart.tasks.nodes.reading.comparison import unlike_labelled, with_references
 from headstart.tasks.nodes.reading.edges import edge_matrix, with_weight
 from headstart.tasks.nodes.reading.features import Encoding, learn_features, weight_of
 from headstart.tasks.nodes.reading.inputs import PARTS, Inputs, load_graph, name_of, with_node_inputs
@@ -105,7 +106,7 @@ def assemble(
     edges = edge_matrix(listing, weight_of(listing, encoding), log)
     counts = {"nodes_missing_from_node_table": 0, "nodes_only_in_labels": 0} | log.counts
     counts["unlabelled_nodes"] = int(((labels == UNLABELLED) & listing.examples).sum())
-    reading = Reading(dict(sorted(counts.items())), tuple(log.notes), tuple(log.warnings))
+    reading = Reading(dict(sorted(counts.items())), tuple(log.notes), tuple(log.warnings), tuple(log.faults))
     ids, names = listing.ids.to_numpy(zero_copy_only=False), encoding.names[: features.shape[1]]
     return Graph(
         name, ids, edges, features, names, labels, (), reading=reading, other_kind=listing.other_kind
@@ -115,8 +116,11 @@ def assemble(
 def _inferred(inputs: Inputs, name: str) -> Graph:
     log = Log(notes=list(inputs.notes))
     listing, label_table = join(inputs, log)
-    listing, encoding, features = learn_features(replace(listing, edges=with_weight(listing.edges)), log)
+    listing = replace(listing, edges=with_weight(listing.edges))
+    listing, encoding, numbers, features = learn_features(listing, log)
+    encoding = with_references(listing, encoding, numbers)
     labels, classes = classify(listing, inputs.unlabelled_as, log)
+    log.faults = unlike_labelled(listing, encoding, numbers, labels)
     split = chosen_split(listing, inputs.split_index, log)
     found = zip(PARTS, (listing.nodes, label_table, listing.edges), strict=True)
     tables = {part: table for part, table in found if table and table.columns}

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from headstart.errors import InputError
 from headstart.tables.column import Column
-from headstart.tables.drift import Fault, Usual, faults_of
+from headstart.tables.drift import Reference
 from headstart.tables.encoders import CONSTANT, EMPTY, UNSEEN, UNUSABLE, Feature, columns_for
 from headstart.tables.kinds import CODE_WORDS, TIME_WORDS, typed
 from headstart.tables.names import listed, names_an_id, words_of
@@ -24,33 +24,33 @@ from headstart.tasks.nodes.graph import Matrix
 from headstart.tasks.nodes.reading.edges import holds_times
 from headstart.tasks.nodes.reading.labels import obvious_label
 from headstart.tasks.nodes.reading.listing import Listing, Log
-from headstart.tasks.nodes.reading.matrices import WIDE, as_float32, lean, side_by_side
+from headstart.tasks.nodes.reading.matrices import as_float32, lean, side_by_side
 from headstart.tasks.nodes.reading.scaling import apply_scaling, learn_scaling
 
 MOST_CATEGORIES, MOST_EDGE_CATEGORIES = 256, 16
 _ORDER = Kind.NUMBER, Kind.VECTOR, Kind.TAGS, Kind.CATEGORY
 _COLUMNS_AT_A_TIME = 256
-_MOST_WATCHED = 1000
-_OF_EDGES = " (edges)"
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """`nodes` is None for a matrix of features. `usual` describes the `_watched` columns in training."""
+    """`nodes` is None for a matrix of features. The last two fields describe the input in training."""
 
     scaling: Mapping[str, Any]
     edge_scaling: Mapping[str, Any]
     nodes: Sequence[Feature] | None = None
     edges: Sequence[Feature] = ()
     weight: str | None = None
-    usual: Sequence[Usual] = ()
+    references: Sequence[Reference] = ()
+    edges_per_node: float | None = None
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         features = {
             part: list(map(Feature.from_json, saved[part])) for part in ("nodes", "edges") if part in saved
         }
-        return cls(**{**saved, **features, "usual": [Usual(*each) for each in saved.get("usual", ())]})
+        references = [Reference(*each) for each in saved.get("references", ())]
+        return cls(**{**saved, **features, "references": references})
 
     @property
     def number_names(self) -> list[str]:
@@ -74,8 +74,8 @@ class Encoding:
         )
 
 
-def learn_features(listing: Listing, log: Log) -> tuple[Listing, Encoding, Matrix]:
-    """The listing with its columns typed, their encoding, and the features."""
+def learn_features(listing: Listing, log: Log) -> tuple[Listing, Encoding, Matrix, Matrix]:
+    """The listing with its columns typed, their encoding, the nodes' plain numbers, and the features."""
     edges, summed = _learn(listing.edges, _typed_for_edges, MOST_EDGE_CATEGORIES, log)
     listing, features = replace(listing, edges=edges), None
     if listing.nodes:
@@ -84,12 +84,11 @@ def learn_features(listing: Listing, log: Log) -> tuple[Listing, Encoding, Matri
     numbers, sums = _numbers(listing, features), _sums(listing, summed)
     weight = next(iter(edges.schema.named(Role.WEIGHT)), None)
     encoding = Encoding(learn_scaling(numbers), learn_scaling(sums), features, summed, weight)
-    usual = [Usual.of(values, categories=coded) for _, values, coded in _watched(listing, encoding, numbers)]
-    return listing, replace(encoding, usual=usual), _joined(listing, encoding, numbers, sums)
+    return listing, encoding, numbers, _joined(listing, encoding, numbers, sums)
 
 
-def read_features(listing: Listing, encoding: Encoding, log: Log) -> tuple[Matrix, list[Fault]]:
-    """The features of a new graph under a saved encoding, and how they differ from those of training."""
+def read_features(listing: Listing, encoding: Encoding, log: Log) -> tuple[Matrix, Matrix]:
+    """A new graph's plain numbers, and its features under a saved encoding."""
     features, width = encoding.nodes, encoding.scaling["width"]
     only_numbers = all(feature.kind in _ORDER[:2] for feature in features or ())
     if not width and only_numbers:
@@ -114,15 +113,7 @@ def read_features(listing: Listing, encoding: Encoding, log: Log) -> tuple[Matri
             f"{listing.origin} has {numbers.shape[1]:,} numeric features, but the model was fitted on "
             f"{width:,}. Pass the same features in the same order."
         )
-    matrix = _joined(listing, encoding, numbers, _sums(listing, encoding.edges))
-    watched = zip(encoding.usual, _watched(listing, encoding, numbers), strict=False)
-    faults = []
-    for fault in faults_of((name, usual, values) for usual, (name, values, _) in watched):
-        rows = np.zeros(len(listing.ids), bool)
-        on_edges = fault.column.endswith(_OF_EDGES)
-        rows[listing.ends[:, fault.rows] if on_edges else np.flatnonzero(fault.rows)] = True
-        faults.append(replace(fault, rows=rows))
-    return matrix, faults
+    return numbers, _joined(listing, encoding, numbers, _sums(listing, encoding.edges))
 
 
 def weight_of(listing: Listing, encoding: Encoding) -> Column | None:
@@ -172,12 +163,14 @@ def _typed_for_nodes(column: Column) -> Column:
 
 def _typed_for_edges(column: Column) -> Column:
     """A sum of ids or of times means nothing, whatever their values are."""
+    if column.schema.kind:
+        return typed(column)
     words = words_of(column.name)
-    if column.schema.kind is None and (
-        TIME_WORDS.intersection(words) or words[-1:] == ["at"] or holds_times(column)
-    ):
+    # Unlike a `time`, a `travel_time` of 2.5 is a duration.
+    timely = TIME_WORDS.intersection(words) or words[-1:] == ["at"]
+    if holds_times(column) or (timely and (len(words) == 1 or not (column.parsed()[0] % 1 > 0).any())):
         return column.declared(kind=Kind.DATE)
-    if column.schema.kind is None and names_an_id(column.name) and not CODE_WORDS.intersection(words):
+    if names_an_id(column.name) and not CODE_WORDS.intersection(words):
         return column.declared(kind=Kind.ID)
     return typed(column)
 
@@ -187,7 +180,7 @@ def _names(features: Sequence[Feature]) -> list[str]:
     return [feature.name for feature, width in zip(features, widths, strict=True) for _ in range(width)]
 
 
-def _pairs(
+def paired(
     features: Sequence[Feature] | None, table: Table | None, *kinds: Kind
 ) -> list[tuple[Feature, Column]]:
     pairs = zip(features or (), columns_for(features or (), table) if table else (), strict=False)
@@ -199,13 +192,13 @@ def _numbers(listing: Listing, features: Sequence[Feature] | None) -> Matrix:
     if not listing.nodes:
         return np.zeros((0, 0), np.float32) if listing.matrix is None else listing.matrix
     scalars = (
-        f.values(column) - (f.offset or 0) for f, column in _pairs(features, listing.nodes, Kind.NUMBER)
+        f.values(column) - (f.offset or 0) for f, column in paired(features, listing.nodes, Kind.NUMBER)
     )
     blocks = []
     while batch := list(map(as_float32, islice(scalars, _COLUMNS_AT_A_TIME))):
         blocks.append(lean(np.stack(batch).T))
     blocks += [
-        lean(as_float32(f.vectors(column))) for f, column in _pairs(features, listing.nodes, Kind.VECTOR)
+        lean(as_float32(f.vectors(column))) for f, column in paired(features, listing.nodes, Kind.VECTOR)
     ]
     return side_by_side(blocks, listing.nodes.rows)
 
@@ -213,9 +206,11 @@ def _numbers(listing: Listing, features: Sequence[Feature] | None) -> Matrix:
 def _sums(listing: Listing, features: Sequence[Feature]) -> np.ndarray:
     """Each number, and each category's count, summed over the listed edges into a node, then out of it."""
     count, sums = len(listing.ids), list[np.ndarray]()
-    for feature, column in _pairs(features, listing.edges, *_ORDER):
+    for feature, column in paired(features, listing.edges, *_ORDER):
         each = (
-            [feature.values(column)] if feature.kind is Kind.NUMBER else _columns(feature.indicators(column))
+            [feature.values(column)]
+            if feature.kind is Kind.NUMBER
+            else columns_of(feature.indicators(column))
         )
         for values in each:
             finite = np.nan_to_num(values, posinf=0, neginf=0)
@@ -225,7 +220,7 @@ def _sums(listing: Listing, features: Sequence[Feature]) -> np.ndarray:
 
 
 def _joined(listing: Listing, encoding: Encoding, numbers: Matrix, sums: Matrix) -> Matrix:
-    indicators = [f.indicators(column) for f, column in _pairs(encoding.nodes, listing.nodes, *_ORDER[2:])]
+    indicators = [f.indicators(column) for f, column in paired(encoding.nodes, listing.nodes, *_ORDER[2:])]
     blocks = [
         *apply_scaling(numbers, encoding.scaling),
         *indicators,
@@ -234,21 +229,7 @@ def _joined(listing: Listing, encoding: Encoding, numbers: Matrix, sums: Matrix)
     return side_by_side(blocks, len(listing.ids))
 
 
-def _watched(listing: Listing, encoding: Encoding, numbers: Matrix) -> Iterator[tuple[str, np.ndarray, bool]]:
-    """The columns that prediction compares with training, bar a bag's words, and which are categories."""
-    names = encoding.number_names
-    chosen = range(len(names)) if len(names) <= WIDE else encoding.scaling["scaled"][:_MOST_WATCHED]
-    for index, values in zip(chosen, _columns(numbers, chosen), strict=True):
-        yield names[index], values, False
-    for feature, column in _pairs(encoding.nodes, listing.nodes, Kind.CATEGORY):
-        yield feature.name, feature.values(column), True
-    for feature, column in _pairs(encoding.edges, listing.edges, Kind.NUMBER, Kind.CATEGORY):
-        yield feature.name + _OF_EDGES, feature.values(column), feature.kind is Kind.CATEGORY
-    if weight := weight_of(listing, encoding):
-        yield weight.name + _OF_EDGES, weight.numbers(), False
-
-
-def _columns(matrix: Matrix, chosen: Iterable[int] | None = None) -> Iterator[np.ndarray]:
+def columns_of(matrix: Matrix, chosen: Iterable[int] | None = None) -> Iterator[np.ndarray]:
     by_column: Any = sparse.csc_array(matrix) if sparse.issparse(matrix) else matrix
     for index in range(matrix.shape[1]) if chosen is None else chosen:
         yield by_column[:, [index]].toarray()[:, 0] if sparse.issparse(matrix) else by_column[:, index]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headstart.tables.column import TEXT, Column
+from headstart.tables.drift import Fault
 from headstart.tables.schema import Role, Schema
 from headstart.tables.table import Table
 from headstart.tasks.nodes.graph import Matrix
@@ -71,6 +72,7 @@ class Log:
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
 
     def remedy(self, *roles: Role) -> str:

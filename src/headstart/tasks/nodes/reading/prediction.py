@@ -8,10 +8,10 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.runs.format_2 import graph_layout
-from headstart.tables.drift import Fault
 from headstart.tables.schema import Role, Schema, TableSchema
-from headstart.tasks.nodes.graph import Graph, Reading
+from headstart.tasks.nodes.graph import Graph, Matrix, Reading
 from headstart.tasks.nodes.reading.assembly import assemble, read_graph
+from headstart.tasks.nodes.reading.comparison import unlike_training
 from headstart.tasks.nodes.reading.features import Encoding, read_features
 from headstart.tasks.nodes.reading.inputs import PARTS, Inputs, load_graph, name_of, with_node_inputs
 from headstart.tasks.nodes.reading.joining import join
@@ -40,13 +40,13 @@ def read_like(
     schema = _for_new_files(Schema.read(layout["schema"], PARTS))
     log = Log(saved=schema)
     listing, _ = join(_load(graph, nodes, labels, schema, log), log)
-    matrix, faults = np.zeros((len(listing.ids), 0), np.float32), list[Fault]()
+    matrix: Matrix = np.zeros((len(listing.ids), 0), np.float32)
     if features:
-        matrix, faults = read_features(listing, encoding, log)
+        numbers, matrix = read_features(listing, encoding, log)
+        log.faults = unlike_training(listing, encoding, numbers)
     classes = tuple(layout["classes"])
     read = assemble(name_of(graph), listing, encoding, matrix, classify_like(listing, classes, log), log)
-    faults = [replace(fault, rows=fault.rows[read.examples]) for fault in faults]
-    return replace(read, classes=classes, layout=layout, reading=replace(read.reading, faults=tuple(faults)))
+    return replace(read, classes=classes, layout=layout)
 
 
 def _for_new_files(schema: Schema) -> Schema:
