@@ -150,3 +150,13 @@ def test_new_nodes_among_the_labelled_ones_are_not_named(communities):
     model = NodeClassifier(config=SPREADING).fit(read(edges[edges.isin(set(old["id"])).all(axis=1)], old))
     with warnings.catch_warnings(action="error"):
         assert model.predictions(edges, nodes=nodes)["split"].tolist() == ["train"] * 240 + [""] * 60
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_ids_and_classes_that_look_like_numbers_keep_the_type_that_they_had(kind):
+    nodes = pd.DataFrame({"id": range(60), "label": np.arange(60) % 2}).astype(kind).assign(x=[0.5, 3] * 30)
+    edges = pd.DataFrame({"source": nodes["id"], "target": np.roll(nodes["id"], 2)})
+    model = NodeClassifier(config=SPREADING).fit(read_graph(edges, nodes=nodes))
+    for table in model.predictions(), model.predictions(edges, nodes=nodes):
+        assert table["id"].tolist() == nodes["id"].tolist()
+        assert set(table["prediction"]) == set(model.classes_) == set(nodes["label"])

@@ -9,6 +9,7 @@ import pytest
 from scipy import io, sparse
 
 from headstart import InputError, read_graph
+from headstart.tasks.nodes.reading import read_like
 
 CLUB = nx.karate_club_graph()
 MATRIX = nx.to_scipy_sparse_array(CLUB)
@@ -28,6 +29,7 @@ WRITERS = {
     "no_index.csv": lambda path: FRAME.to_csv(path, index=False),
     "numbered.csv": lambda path: pd.DataFrame(FRAME.to_numpy()).to_csv(path, index=False),
     "bare.txt": lambda path: np.savetxt(path, FRAME, fmt="%d"),
+    "loops.txt": lambda path: np.savetxt(path, FRAME + np.diag(range(34)), fmt="%d"),
     "named.xlsx": FRAME.to_excel,
 }
 
@@ -58,6 +60,36 @@ def test_a_table_may_count_a_matrixs_nodes_from_0_or_1(tmp_path, name, first):
     WRITERS[name](tmp_path / name)
     labels = pd.DataFrame({"id": np.arange(34) + first, "label": CLASSES}).sample(frac=1, random_state=0)
     assert read_graph(tmp_path / name, labels=labels).labels.tolist() == CLASSES
+
+
+def test_a_table_that_fits_either_way_of_counting_is_refused_unless_the_format_or_the_user_tells(tmp_path):
+    labels = pd.DataFrame({"id": [3, 4], "label": ["x", "y"]})
+    for name in "g.mtx", "g.mat":
+        WRITERS[name](tmp_path / name)
+    with pytest.raises(InputError, match="from 0 or from 1"):
+        read_graph(tmp_path / "g.mat", labels=labels)
+    told = read_graph(tmp_path / "g.mat", labels=labels, schema={"first_id": 1})
+    assert told.labels[:5].tolist() == read_graph(tmp_path / "g.mtx", labels=labels).labels[:5].tolist()
+    assert read_like(told.layout, tmp_path / "g.mat").ids[0] == "1"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_table_counts_the_shorter_side_of_an_oblong_matrix_in_its_own_way(tmp_path, links, first):
+    io.mmwrite(tmp_path / "g.mtx", sparse.coo_array(np.eye(3, 8)))
+    graph = read_graph(tmp_path / "g.mtx", labels={first: "x", first + 1: "y", first + 2: "x"})
+    assert set(links(graph)) == {(str(first + row), f"target:{first + row}") for row in range(3)}
+
+
+def test_a_cross_table_with_numbers_for_names_is_no_edge_table():
+    with pytest.raises(InputError, match="cross table"):
+        read_graph(pd.DataFrame(np.eye(9, 3), columns=[101, 102, 103]))
+
+
+def test_pajek_keeps_attributes_and_gives_edges_both_ways_beside_arcs(write, links, named_labels):
+    vertices = '1 "a" 0.1 0.2 0.5 box ic Red label x\n2 "b" 0.0 0.0 ellipse label y\n3 "c d"\n'
+    graph = read_graph(write("g.net", f"*Vertices 3\n{vertices}*Arcs\n1 2\n*Edges\n2 3\n"))
+    assert set(links(graph)) == {("a", "b"), ("b", "c d"), ("c d", "b")}
+    assert (named_labels(graph), graph.feature_names) == ({"a": "x", "b": "y"}, ())
 
 
 def test_matrix_market_by_its_banner_and_with_two_sides(write, links):
@@ -136,6 +168,7 @@ def test_ends_beside_longer_names_or_around_a_relation(read, links, text):
         ("g.mtx", f"%%MatrixMarket matrix coordinate real general\n2 2 {10**13}\n", "GiB of memory"),
         ("g.csv", "_id,_start,_end\n1,,\n2,,\n,1,2\n", "both nodes and edges"),
         ("g.csv", ",P1,P2,P3\nA,0,1,0\nB,1,0,1\n", "must be square"),
+        ("g.txt", "0 1 0 0\n1 0 1 1\n0 0 0 1\n" * 4, "cross table"),
         ("g.txt", "".join(f"{i % 30} {i % 3} {i * 7 % 30}\n" for i in range(60)), "--source COL"),
     ],
 )

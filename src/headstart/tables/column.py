@@ -53,6 +53,12 @@ class Column:
     def place(self, row: int) -> str:
         return f"{self.origin.place(row)}, column {self.name!r}"
 
+    @property
+    def stored_as_text(self) -> bool:
+        """Whether its source has types and calls it text, so that `7` is no number."""
+        kind = self.cells.type.value_type if pa.types.is_dictionary(self.cells.type) else self.cells.type
+        return self.origin.lines is None and kind in (pa.string(), TEXT, pa.string_view())
+
     def text(self) -> pa.Array:
         """The cells as typed, without padding. Blanks are empty, and a stored 7.0 is `7`."""
         text = pc.utf8_trim_whitespace(_as_text(self.cells).fill_null(""))

@@ -113,10 +113,18 @@ class TableSchema:
 
 @dataclass(frozen=True)
 class Schema:
-    """`tables` are by their part in the job, such as `edges`. `bipartite` edges join two kinds of node."""
+    """The tables of a job, and for a graph what holds across them.
+
+    Attributes:
+        tables: By their part in the job, such as `edges`.
+        bipartite, predicted: Whether edges join two kinds of node, and the end whose kind is predicted.
+        first_id: The id of the first row of an adjacency matrix: 0 or 1.
+    """
 
     tables: Mapping[str, TableSchema] = field(default_factory=dict)
     bipartite: bool | None = None
+    predicted: str | None = None
+    first_id: int | None = None
 
     @classmethod
     def read(cls, source: str | os.PathLike[str] | Mapping[str, Any] | None, parts: Iterable[str]) -> Self:
@@ -128,6 +136,12 @@ class Schema:
             schema = cls(**{**saved, "tables": tables})
             if tables.keys() - parts or not isinstance(schema.bipartite, bool | None):
                 raise ValueError(f"its tables can be {listed(list(parts))}, and bipartite is true or false")
+            if schema.predicted not in (None, Role.SOURCE, Role.TARGET) or schema.first_id not in (
+                None,
+                0,
+                1,
+            ):
+                raise ValueError("predicted is source or target, and first_id is 0 or 1")
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
             place = "schema=" if content is None else source
             raise InputError(f"{place} is not a usable schema: {error}.") from None

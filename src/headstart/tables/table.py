@@ -59,7 +59,9 @@ class Table:
         if column := self.find(choice):
             return column
         held = f"Pass {option} one of {listed(self.names)}"
-        if self.header is None:
+        if not self.columns:
+            held = f"It has none at all, so leave out {option}"
+        elif self.header is None:
             held = f"It has no header, so pass {option} a position from 1 to {len(self.columns)}"
         raise InputError(f"{self.origin.name} has no column {choice!r}. {held}.")
 

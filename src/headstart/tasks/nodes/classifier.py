@@ -135,8 +135,8 @@ class NodeClassifier:
 
     @property
     def classes_(self) -> np.ndarray:
-        """The class of each column of `predict_proba`: Booleans or numbers if so written, else text."""
-        return typed_classes(self._fitted.classes)
+        """The class of each column of `predict_proba`, in the type that the labels had."""
+        return typed_classes(self._fitted.classes, text=self._fitted.layout.get("text_classes", False))
 
     def predict(
         self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False

@@ -99,7 +99,7 @@ def fit(
         ],
         "seconds": time.time() - started,
     }
-    return Run(search.job, model, report, predictions.rows(positions[graph.examples]))
+    return Run(search.job, model, report, predictions.rows(positions[graph.examples]).typed_like(graph))
 
 
 class _Recalled(NamedTuple):

@@ -57,6 +57,7 @@ class Graph:
             reads the next graph in the same way.
         raw: The input before any encoding, so that a model can read it again with its own layout.
         other_kind: In a graph with two kinds of node, what leads the ids of the kind that is not predicted.
+        text_ids: The ids were stored as text, so outputs keep them as text even if they look like numbers.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Graph:
     reading: Reading = field(default_factory=Reading)
     raw: Any = None
     other_kind: str | None = None
+    text_ids: bool = False
 
     @cached_property
     def examples(self) -> np.ndarray:

@@ -114,9 +114,10 @@ class Model:
             if takes_nodes and remote.any() and stand_ins:
                 probabilities[remote] = _blended(stand_ins, material)[remote]
         predicted = self.metric.decide(probabilities, self.threshold)
-        return Predictions(
+        predictions = Predictions(
             classes=self.classes, ids=graph.ids, probabilities=probabilities, predicted=predicted, parts=parts
-        ).rows(graph.examples)
+        )
+        return predictions.rows(graph.examples).typed_like(graph)
 
     def _check_density(self, graph: Graph) -> None:
         before, now = self.roster.degree, mean_degree(graph)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from headstart.tasks.nodes.graph import Part
+from headstart.tasks.nodes.graph import Graph, Part
 
 MOST_CLASS_COLUMNS = 50
 
@@ -22,6 +24,14 @@ class Predictions:
     probabilities: np.ndarray
     predicted: np.ndarray
     parts: np.ndarray
+    text_classes: bool = False
+
+    def typed_like(self, graph: Graph) -> Self:
+        """With ids that are whole numbers as integers, and with what the graph stored as text kept so."""
+        ids = pa.array(self.ids, pa.large_string())
+        whole = not graph.text_ids and not pc.match_substring_regex(ids, r"^(0|-?[1-9]\d{0,17})$").false_count
+        typed = ids.cast(pa.int64()).to_numpy().copy() if whole else self.ids
+        return replace(self, ids=typed, text_classes=graph.layout.get("text_classes", False))
 
     def rows(self, rows: np.ndarray) -> Self:
         return replace(
@@ -34,9 +44,9 @@ class Predictions:
 
     def table(self, *, as_spelt: bool = False) -> dict[str, np.ndarray]:
         """The columns of `predictions.csv`. Classes have their own type, unless they are wanted as text."""
-        classes = np.array(self.classes, dtype=object) if as_spelt else typed_classes(self.classes)
+        classes = typed_classes(self.classes, text=as_spelt or self.text_classes)
         columns = {
-            "id": self.ids.astype(object),
+            "id": self.ids,
             "prediction": (classes.astype(object) if classes.dtype.kind == "U" else classes)[self.predicted],
             "confidence": self.probabilities[np.arange(len(self.ids)), self.predicted],
             "split": _PART_NAMES[self.parts],
@@ -46,8 +56,10 @@ class Predictions:
         return columns
 
 
-def typed_classes(names: Sequence[str]) -> np.ndarray:
-    """Booleans, integers or floats if all are written as Python would write them, else text."""
+def typed_classes(names: Sequence[str], *, text: bool = False) -> np.ndarray:
+    """Booleans, integers or floats if all are written as Python would write them, unless they are `text`."""
+    if text:
+        return np.array(names)
     if sorted(name.casefold() for name in names) == ["false", "true"]:
         return np.array([name.casefold() == "true" for name in names])
     for kind in np.int64, np.float64:

@@ -25,15 +25,13 @@ from headstart.tasks.nodes.reading.matrices import as_matrix
 from headstart.tasks.nodes.reading.splits import splits_from_masks
 
 MOST_NODES = 100_000_000
-TWO_SIDES = "% bip"
-"""KONECT's comment for a graph with two kinds of node, which also marks the entries of an oblong matrix."""
 
 _BYTES_PER_NODE = 600
 # The first array that exists under any of the names, or None.
 Lookup = Callable[..., Any]
 
 
-def from_npz(path: Path) -> Listing | Table:
+def from_npz(path: Path) -> Listing:
     with opened_npz(path) as get:
         stored = {name: _stored_csr(get, name, path) for name in ("adj", "x", "attr")}
         if get("format") is not None:
@@ -41,7 +39,7 @@ def from_npz(path: Path) -> Listing | Table:
         return from_arrays(str(path), lambda *names: _first([*map(stored.get, names), get(*names)]))
 
 
-def from_pyg(data: Any) -> Listing | Table:
+def from_pyg(data: Any) -> Listing:
     def get(*names: str) -> Any:
         if names == ("adj",) and getattr(data, "adj_t", None) is not None:
             return _from_tensor(data.adj_t).T
@@ -53,8 +51,8 @@ def from_pyg(data: Any) -> Listing | Table:
     return from_arrays("the PyG data", get, data.num_nodes if get("x", "y") is None else None)
 
 
-def from_adjacency(origin: str, matrix: Any, first: int = 0) -> Listing | Table:
-    """An oblong matrix joins two kinds of node, and becomes a table of edges."""
+def from_adjacency(origin: str, matrix: Any, first_id: int | None = None) -> Listing:
+    """An oblong matrix joins two kinds of node."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(
             f"{origin} holds {matrix.dtype} values of shape {matrix.shape}, and is no adjacency matrix."
@@ -62,15 +60,13 @@ def from_adjacency(origin: str, matrix: Any, first: int = 0) -> Listing | Table:
     entries = sparse.coo_array(matrix)
     present = entries.data != 0
     ends, weights = np.stack(entries.coords)[:, present], entries.data[present]
-    if matrix.shape[0] != matrix.shape[1]:
-        columns = {"source": ends[0] + first, "target": ends[1] + first, "weight": weights}
-        return replace(table_of(origin, columns.items(), len(weights)), skipped=(TWO_SIDES,))
     edges = table_of(origin, [("weight", weights)], len(weights))
-    ids = numbered(checked_count(matrix.shape[0], origin), first)
-    return Listing(origin, ids, ends, edges, positional=True, any_base=first > 0)
+    ids, (rows, columns) = numbered(checked_count(max(matrix.shape), origin), first_id or 0), matrix.shape
+    sides = None if rows == columns else (ids[:rows], ids[:columns])
+    return Listing(origin, ids, ends, edges, positional=True, first_id=first_id, sides=sides)
 
 
-def from_arrays(origin: str, get: Lookup, count: int | None = None) -> Listing | Table:
+def from_arrays(origin: str, get: Lookup, count: int | None = None) -> Listing:
     features, labels = get("x", "attr", "node_features", "attr_matrix"), get("y", "labels", "node_labels")
     if labels is None and get("labels_data") is not None:
         raise InputError(f"{origin} has several labels for a node. Save one class for each node as 'labels'.")
@@ -83,7 +79,7 @@ def from_arrays(origin: str, get: Lookup, count: int | None = None) -> Listing |
     if (adjacency := get("adj")) is None:
         ends = _checked_ends(get, origin)
         edges = _edge_columns(get("edge_weight"), get("edge_attr"), ends.shape[1], origin)
-    elif isinstance(found := from_adjacency(origin, adjacency), Listing):
+    elif not (found := from_adjacency(origin, adjacency)).sides:
         ends, edges, count = found.ends, found.edges, len(found.ids)
     elif matrix is None and column is None:
         return found
@@ -103,7 +99,11 @@ def from_arrays(origin: str, get: Lookup, count: int | None = None) -> Listing |
     named = names is not None and names.shape == (count,) and len(np.unique(names)) == count
     listing = Listing(origin, pa.array(names.astype(str), TEXT) if named else numbered(count), ends, edges)
     listing = replace(
-        listing, matrix=matrix, splits=splits_from_masks(get, listing.ids, origin), positional=not named
+        listing,
+        matrix=matrix,
+        splits=splits_from_masks(get, listing.ids, origin),
+        positional=not named,
+        text_ids=named and names.dtype.kind in "US",
     )
     return replace(listing, labels=column, labelled=np.arange(count)) if column else listing
 

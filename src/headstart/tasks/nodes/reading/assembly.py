@@ -18,7 +18,8 @@ from headstart.tasks.nodes.reading.inputs import PARTS, Inputs, load_graph, name
 from headstart.tasks.nodes.reading.joining import join
 from headstart.tasks.nodes.reading.labels import classify
 from headstart.tasks.nodes.reading.listing import Listing, Log
-from headstart.tasks.nodes.reading.roles import with_roles, with_split
+from headstart.tasks.nodes.reading.roles import assign_roles, attach_split
+from headstart.tasks.nodes.reading.sides import predicted_end
 from headstart.tasks.nodes.reading.splits import chosen_split
 
 ColumnName = str | int
@@ -84,7 +85,7 @@ def read_graph(
     inputs = load_graph(graph, given, expected, log, matrix=source is None and target is None)
     inputs = with_node_inputs(inputs, nodes, labels, expected, log)
     inputs = replace(inputs, tables=declare(inputs.tables, given, kinds, ignored, signs))
-    inputs = with_split(with_roles(inputs, named), split, log)
+    inputs = attach_split(assign_roles(inputs, named), split, log)
     rest = None if unlabelled_as is None else str(unlabelled_as)
     return _inferred(replace(inputs, notes=tuple(log.notes), unlabelled_as=rest), name or name_of(graph))
 
@@ -108,9 +109,8 @@ def assemble(
     counts["unlabelled_nodes"] = int(((labels == UNLABELLED) & listing.examples).sum())
     reading = Reading(dict(sorted(counts.items())), tuple(log.notes), tuple(log.warnings), tuple(log.faults))
     ids, names = listing.ids.to_numpy(zero_copy_only=False), encoding.names[: features.shape[1]]
-    return Graph(
-        name, ids, edges, features, names, labels, (), reading=reading, other_kind=listing.other_kind
-    )
+    graph = Graph(name, ids, edges, features, names, labels, (), reading=reading)
+    return replace(graph, other_kind=listing.other_kind, text_ids=listing.text_ids)
 
 
 def _inferred(inputs: Inputs, name: str) -> Graph:
@@ -127,8 +127,10 @@ def _inferred(inputs: Inputs, name: str) -> Graph:
     log.notes[:0] = [
         f"{table.origin.name}: {table.schema.describe(log.unused)}." for table in tables.values()
     ]
-    schema = Schema({part: table.schema for part, table in tables.items()}, listing.other_kind is not None)
+    schemas, predicted = {part: table.schema for part, table in tables.items()}, predicted_end(listing)
+    schema = Schema(schemas, bipartite=predicted is not None, predicted=predicted, first_id=listing.first_id)
     layout = {"schema": schema.to_json(), "encoding": as_json(encoding), "classes": list(classes)}
+    layout["text_classes"] = bool(listing.labels and listing.labels.stored_as_text)
     layout["label_candidates"] = [] if classes else _label_candidates(schema["nodes"])
     graph = assemble(name, listing, encoding, features, labels, log)
     return replace(graph, classes=classes, split=split, layout=layout, raw=inputs)

@@ -24,7 +24,7 @@ EDGE_NAMES = (
     *(end + tail for end in SOURCE_WORDS + TARGET_WORDS for tail in ("", "id", "node", "nodeid")),
     *("node1", "node2", "id1", "id2", "nodeid", "weight"),
 )
-_SMALLEST_MATRIX = 5
+_SMALLEST_MATRIX, _LARGE_SQUARE = 5, 10
 
 
 def from_edge_table(table: Table, known: pa.Array, log: Log) -> Listing:
@@ -39,7 +39,8 @@ def from_edge_table(table: Table, known: pa.Array, log: Log) -> Listing:
     source, target = _ends(table, known, log)
     ids, ends = _numbered(source, target, log)
     table = table.assigned(Role.SOURCE, source.declared(kind=Kind.ID))
-    return Listing(table.origin.name, ids, ends, table.assigned(Role.TARGET, target.declared(kind=Kind.ID)))
+    table = table.assigned(Role.TARGET, target.declared(kind=Kind.ID))
+    return Listing(table.origin.name, ids, ends, table, text_ids=source.stored_as_text)
 
 
 def lists_edges(table: Table) -> bool:
@@ -63,7 +64,7 @@ def lists_edges(table: Table) -> bool:
 
 
 def as_adjacency(table: Table) -> Listing | None:
-    """Its first column repeats the header, or it is square with one value all along its diagonal."""
+    """Its first column repeats the header, or it is square and large, or has one value on its diagonal."""
     first, *columns = table.columns
     if len(table.columns) - table.rows not in (0, 1):
         return None
@@ -83,12 +84,12 @@ def as_adjacency(table: Table) -> Listing | None:
         sparse.csr_array(np.nan_to_num(column.numbers("Write a weight or 0."))[None]) for column in columns
     )
     matrix = sparse.vstack(list(entries), format="csr").T
-    if not labelled and np.ptp(matrix.diagonal()) and not np.isin(matrix.data, (0, 1)).all():
+    plain = not np.ptp(matrix.diagonal()) or np.isin(matrix.data, (0, 1)).all()
+    if not (labelled or plain or table.rows >= _LARGE_SQUARE):
         return None
     listing = from_adjacency(table.origin.name, matrix)
-    assert isinstance(listing, Listing)
     if table.header is None:
-        return replace(listing, any_base=True)
+        return replace(listing, first_id=0)
     ids = pa.array([column.name for column in columns], TEXT)
     return replace(listing, ids=ids, positional=ids.equals(listing.ids))
 
@@ -129,7 +130,7 @@ def _ends(table: Table, known: pa.Array, log: Log) -> tuple[Column, Column]:
     raise InputError(
         f"{origin}: cannot tell which of the columns {listed(table.names)} are the two ends of an edge. "
         f"{log.remedy(Role.SOURCE, Role.TARGET)}. An adjacency matrix must be square, with its nodes "
-        "named alike along both sides."
+        "named alike along both sides. Save a cross table of two kinds of node as a row for each pair."
     )
 
 
@@ -161,7 +162,8 @@ def _pair(columns: list[Column]) -> tuple[Column, Column] | None:
 
 def _leading_pair(table: Table, known: pa.Array) -> tuple[Column, Column] | None:
     """Without names the ends come first, unless rows are numbered or a relation stands between the ends."""
-    if not all(name.isdecimal() for name in table.names) or len(table.columns) < 3:
+    unnamed = table.header is None or table.names == list(map(str, range(len(table.columns))))
+    if not unnamed or len(table.columns) < 3 or _holds_cells_of_a_matrix(table):
         return None
     first, second, third = table.columns[:3]
     heads, middles, tails = (pc.unique(column.text()) for column in (first, second, third))
@@ -172,6 +174,15 @@ def _leading_pair(table: Table, known: pa.Array) -> tuple[Column, Column] | None
         return first, third
     doubtful = 4 * len(middles) <= len(tails) and (ends_last or words)
     return None if doubtful or counts_rows(first.parsed()[0]) else (first, second)
+
+
+def _holds_cells_of_a_matrix(table: Table) -> bool:
+    """Whether its second column, which would be an end, holds fractions or is like the two after it."""
+    if len(table.columns) < 4:
+        return False
+    second, *later = (column.parsed()[0][:1000] for column in table.columns[1:4])
+    alike = all(min(np.isin(second, other).mean(), np.isin(other, second).mean()) >= 0.8 for other in later)
+    return bool(alike or (np.nan_to_num(second, posinf=0, neginf=0) % 1).any())
 
 
 def _numbered(source: Column, target: Column, log: Log) -> tuple[pa.Array, np.ndarray]:

@@ -63,6 +63,12 @@ class Inputs:
     unlabelled_as: str | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def array_rows(self) -> int | None:
+        if self.matrix is not None:
+            return int(self.matrix.shape[0])
+        return len(self.labels.cells) if self.labels else None
+
 
 def layout_of(path: Path) -> str | None:
     """The format of a file that holds a graph in one piece, by its name or by how it begins."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from headstart.errors import InputError
 from headstart.tables.column import TEXT, Column
@@ -18,7 +19,7 @@ from headstart.tasks.nodes.reading.edge_table import from_edge_table
 from headstart.tasks.nodes.reading.inputs import Inputs
 from headstart.tasks.nodes.reading.labels import obvious_label, typed_label
 from headstart.tasks.nodes.reading.listing import Listing, Log, numbered, positions, share_among
-from headstart.tasks.nodes.reading.sides import separate_kinds
+from headstart.tasks.nodes.reading.sides import labelled_kind, separate_kinds, with_sides
 
 
 def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
@@ -32,11 +33,11 @@ def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
         known = next((table.columns[0].text() for table in tables.values()), pa.array([], TEXT))
         listing = from_edge_table(edges, known, log)
     if listing.nodes and (key := listing.nodes.first(Role.ID)):
-        listing = replace(listing, ids=keys.unique_ids(key))
-    if listing.any_base and tables:
-        listing = _counted_as(listing, next(iter(tables.values())))
-    has_arrays = inputs.matrix is not None or inputs.labels is not None
-    listing, tables = separate_kinds(listing, tables, inputs.schema, has_arrays, log)
+        listing = _renamed(listing, key)
+    if listing.first_id is not None:
+        listing = _counted_as(listing, list(tables.values()), inputs.schema.first_id)
+    listing = with_sides(listing, inputs.schema.bipartite, log)
+    listing, tables = separate_kinds(listing, tables, inputs.schema, inputs.array_rows, log)
 
     if (nodes := tables.get("nodes", inputs.matrix)) is not None:
         listing = _with_nodes(listing, nodes, log)
@@ -48,16 +49,45 @@ def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
         listing = _with_roles(listing, listing.nodes, labels, inputs, log)
     if not len(listing.ids):
         raise InputError(f"{listing.origin} has no nodes. Pass edges, or a node table with --nodes.")
-    return listing if inputs.split is None else _with_split(listing, inputs.split, log), labels
+    if inputs.split is not None:
+        listing = _with_split(listing, inputs.split, log)
+    return labelled_kind(listing, inputs.schema, log), labels
 
 
-def _counted_as(listing: Listing, table: Table) -> Listing:
-    """The nodes numbered from 0 or from 1, if a table shows which it does."""
-    count = len(listing.ids)
+def _counted_as(listing: Listing, tables: list[Table], first: int | None) -> Listing:
+    """A matrix's nodes numbered from `first`, or else as the tables show: by a node 0, or by a last node."""
+    sizes = [len(ids) for ids in listing.sides or [listing.ids]]
+    ids = pc.unique(pa.concat_arrays([pa.array([], TEXT), *map(_likely_ids, tables)]))
+    fits = [start for start in (0, 1) if share_among(ids, numbered(max(sizes), start)) == 1]
+    if first is None and len(fits) == 1:
+        first = fits[0]
+    elif first is None and len(ids) in sizes and share_among(ids, numbered(len(ids), 1)) == 1:
+        first = 1
+    elif first is None and fits and len(ids) and not listing.first_id and tables[0].rows not in sizes:
+        raise InputError(
+            f"{tables[0].origin.name} could count the rows of {listing.origin} from 0 or from 1. List the "
+            'first or the last node in it, if with a blank label, or give "first_id" in a --schema.'
+        )
+    if first is None:
+        return listing
+    sides = listing.sides and (numbered(sizes[0], first), numbered(sizes[1], first))
+    positional = not (len(ids) and first in fits)
+    return replace(
+        listing, ids=numbered(max(sizes), first), sides=sides, first_id=first, positional=positional
+    )
+
+
+def _likely_ids(table: Table) -> pa.Array:
     named = [column for column in _named_as_ids(table) if not names_a_row_index(column.name)]
-    ids = [*named, table.columns[0]][0].text()
-    fits = [first for first in (0, 1) if share_among(ids, numbered(count, first)) == 1]
-    return replace(listing, ids=numbered(count, fits[0]), positional=False) if len(fits) == 1 else listing
+    return [*named, table.columns[0]][0].text()
+
+
+def _renamed(listing: Listing, key: Column) -> Listing:
+    """With ids from a column that has a row for each node."""
+    ids, sides = keys.unique_ids(key), listing.sides
+    if sides:
+        sides = ids.take(positions(sides[0], listing.ids)), ids.take(positions(sides[1], listing.ids))
+    return replace(listing, ids=ids, sides=sides, text_ids=key.stored_as_text)
 
 
 def _named_as_ids(table: Table) -> list[Column]:
@@ -99,13 +129,12 @@ def _with_node_table(listing: Listing, table: Table, log: Log) -> Listing:
             filter(None, map(table.named, (*keys.ID_NAMES, "index"))), None
         ):
             log.notes.append(f"{table.origin.name}: row by row, column {key.name!r} names the graph's nodes.")
-            return replace(
-                listing, ids=keys.unique_ids(key), nodes=table.assigned(Role.ID, key), positional=False
-            )
+            return replace(_renamed(listing, key), nodes=table.assigned(Role.ID, key), positional=False)
         if table.origin.lines is None:
             return replace(listing, nodes=table)
     table = keys.keyed(table, listing.ids, log)
     ids = keys.unique_ids(key) if (key := table.first(Role.ID)) else numbered(table.rows)
+    listing = replace(listing, text_ids=key.stored_as_text) if key else listing
     position = positions(listing.ids, ids)
     absent = listing.ids.filter(position < 0)
     keys.refuse_respelled(absent, ids, listing.origin, table.origin.name)
@@ -115,7 +144,7 @@ def _with_node_table(listing: Listing, table: Table, log: Log) -> Listing:
 
 def _by_position(listing: Listing, count: int, what: str) -> Listing:
     """The listing for an array with a row a node. An edge table's ids must be numbers of those rows."""
-    if not listing.edges.first(Role.SOURCE) and count == len(listing.ids):
+    if not listing.edges.first(Role.SOURCE) and count == listing.examples.sum():
         return listing
     if (
         listing.edges.first(Role.SOURCE)

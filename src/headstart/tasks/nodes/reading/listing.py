@@ -25,7 +25,9 @@ class Listing:
         labels, labelled: A column of labels, and the node of each of its rows.
         splits: (s, n) the `Part` of each node in each split.
         positional: Nodes are known by position, so a table with a row each may name them.
-        any_base: Its format counts nodes from 1 and Python from 0, so tables may do either.
+        first_id: 0 or 1, for a matrix whose nodes a table may count from either.
+        sides: The ids at each end, while it has two kinds of node that are not yet told apart.
+        text_ids: Its ids were stored as text, whatever they look like.
         other_kind: What leads the ids of the kind of node that is not predicted.
     """
 
@@ -40,7 +42,9 @@ class Listing:
     labelled: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     splits: np.ndarray | None = None
     positional: bool = False
-    any_base: bool = False
+    first_id: int | None = None
+    sides: tuple[pa.Array, pa.Array] | None = None
+    text_ids: bool = False
     other_kind: str | None = None
 
     @property

@@ -11,7 +11,6 @@ from headstart.errors import InputError
 from headstart.machine import check_memory
 from headstart.tables.content import check_unpacked_size
 from headstart.tables.names import listed
-from headstart.tables.table import Table
 from headstart.tasks.nodes.reading.arrays import checked, from_adjacency, from_arrays
 from headstart.tasks.nodes.reading.listing import Listing, Log
 
@@ -23,7 +22,7 @@ _MATLAB_NAMES = {
 }
 
 
-def from_matrix_market(data: bytes, path: Path, log: Log) -> Listing | Table:
+def from_matrix_market(data: bytes, path: Path, log: Log) -> Listing:
     from scipy.io import mminfo, mmread
 
     # Network Repository's files begin with one per cent sign.
@@ -32,10 +31,10 @@ def from_matrix_market(data: bytes, path: Path, log: Log) -> Listing | Table:
     entries = checked(partial(mminfo, io.BytesIO(data)), failure)[2]
     check_memory(f"{path}, with {entries:,} entries,", _BYTES_PER_ENTRY * entries, "Check its size line.")
     log.notes.append(f"{path}: nodes are numbered from 1, as in the file, unless a table has a node 0.")
-    return from_adjacency(str(path), checked(partial(mmread, io.BytesIO(data)), failure), first=1)
+    return from_adjacency(str(path), checked(partial(mmread, io.BytesIO(data)), failure), first_id=1)
 
 
-def from_matlab(data: bytes, path: Path, log: Log) -> Listing | Table:
+def from_matlab(data: bytes, path: Path, log: Log) -> Listing:
     from scipy.io import loadmat, whosmat
 
     failure = f"{path} cannot be read as a MATLAB file up to version 7, as `save -v7` writes"
@@ -52,5 +51,4 @@ def from_matlab(data: bytes, path: Path, log: Log) -> Listing | Table:
         raise InputError(f"{path} holds {listed(list(arrays))}. Save it with the adjacency matrix called A.")
     log.notes.append(f"{path}: read {listed(list(used.values()))} of {listed(list(arrays))}.")
     found = {role: checked(partial(arrays.get, name), failure) for role, name in used.items()}
-    listing = from_arrays(str(path), lambda *names: found.get(names[0]))
-    return replace(listing, any_base=True) if isinstance(listing, Listing) else listing
+    return replace(from_arrays(str(path), lambda *names: found.get(names[0])), first_id=0)

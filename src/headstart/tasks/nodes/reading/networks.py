@@ -4,8 +4,10 @@ import copy
 import io
 import json
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree as ET
@@ -13,9 +15,12 @@ from xml.parsers import expat
 
 import networkx as nx
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from headstart.errors import InputError
 from headstart.machine import check_memory
+from headstart.tables.column import TEXT
 from headstart.tables.content import to_utf8
 from headstart.tables.schema import Role
 from headstart.tables.table import Table, table_of
@@ -28,6 +33,8 @@ _BYTES_PER_BYTE = 30
 _MALFORMED = (nx.NetworkXException, expat.ExpatError, SyntaxError, RecursionError, StopIteration)
 _GEXF_TYPES = dict.fromkeys(("byte", "short", "biginteger"), "long") | {"bigdecimal": "double"}
 _OWN_LABEL = "label\0"
+_PAJEK_PLACE = re.compile(r"[-+.\deE]+|ellipse|box|diamond|triangle|cross|empty|house|man|woman")
+_PAJEK_DRAWING = re.compile(r"[ibl]c|[xy]_fact|s_size|l?phi|[rq]|bw|l[ar]|fos|font|sh|\[.*")
 
 
 def from_network_file(data: bytes, path: Path, layout: str) -> Listing:
@@ -39,6 +46,8 @@ def from_network_file(data: bytes, path: Path, layout: str) -> Listing:
     except (*_MALFORMED, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} cannot be read as {layout}: {error}. Export it again.") from error
     listing = from_networkx(network, str(path))
+    if layout == "Pajek":
+        return _named(listing, network.graph["names"])
     label = listing.nodes and listing.nodes.named("label")
     if not listing.nodes or not label or layout not in ("GML", "GEXF") or network.graph.get(_OWN_LABEL):
         return listing
@@ -51,7 +60,8 @@ def from_networkx(network: nx.Graph, origin: str = "the NetworkX graph") -> List
     default = network.graph.get("node_default") or {}
     nodes = _table(origin, [default | own for _, own in network.nodes(data=True)])
     keys = [str(node) if isinstance(node, tuple) else node for node in network]
-    ids = unique_ids(table_of(origin, [("id", keys)], len(keys)).columns[0])
+    (key,) = table_of(origin, [("id", keys)], len(keys)).columns
+    ids = unique_ids(key)
     position = {node: index for index, node in enumerate(network)}
     edges = list(network.edges(data=True))
     ends = np.array([(position[u], position[v]) for u, v, _ in edges], np.int64).reshape(-1, 2).T
@@ -60,7 +70,32 @@ def from_networkx(network: nx.Graph, origin: str = "the NetworkX graph") -> List
     if any("weight" in own for _, _, own in edges):
         default = {"weight": 1} | default
     columns = _table(origin, [default | own for _, _, own in edges])
-    return Listing(origin, ids, ends, columns, undirected=not network.is_directed(), nodes=nodes)
+    listing = Listing(origin, ids, ends, columns, undirected=not network.is_directed(), nodes=nodes)
+    return replace(listing, sides=_sides(listing), text_ids=key.stored_as_text)
+
+
+def _sides(listing: Listing) -> tuple[pa.Array, pa.Array] | None:
+    """NetworkX's convention for two kinds of node: an attribute `bipartite` that differs along every edge."""
+    column = listing.nodes and listing.nodes.named("bipartite")
+    if not column or len(column.distinct()[0]) != 2:
+        return None
+    second = pc.equal(column.text(), pc.max(column.text())).to_numpy(zero_copy_only=False)
+    crossing = (second[listing.ends[0]] != second[listing.ends[1]]).all()
+    return (listing.ids.filter(~second), listing.ids.filter(second)) if crossing else None
+
+
+def _named(listing: Listing, names: list[str]) -> Listing:
+    """Pajek's vertices under their names. The two modes of a network may use the same ones."""
+    encoded = pa.array(names, TEXT).dictionary_encode()
+    ids, number = encoded.dictionary, encoded.indices.to_numpy()
+    first = len(listing.sides[0]) if listing.sides else len(names)
+    sides = ids.take(number[:first]), ids.take(number[first:])
+    if any(len(side.unique()) < len(side) for side in sides):
+        raise InputError(f"{listing.origin}: two vertices have the same name. Give each its own.")
+    listing = replace(listing, ids=ids, sides=listing.sides and sides)
+    if len(ids) == len(names):
+        return listing
+    return replace(listing, ends=number[np.sort(listing.ends, axis=0)], nodes=None)
 
 
 def _table(origin: str, rows: list[Mapping[Any, Any]]) -> Table:
@@ -135,15 +170,28 @@ def _read_pajek(text: str) -> nx.Graph:
         raise ValueError(f"its *{min(unread)} section is not read, only *Vertices, *Arcs and *Edges")
     ((size, listed),) = ((size, body) for kind, size, body in sections if kind.lower() == "vertices")
     check_memory("Its vertices", 1000 * (count := int(size.split()[0])), "Check their number")
-    given = {line.split()[0]: line for line in listed.splitlines() if len(line.split()) > 1}
-    lines = [f"*vertices {count}", *(given.get(str(node), f"{node} {node}") for node in range(1, count + 1))]
-    links = "".join(body.rstrip() + "\n" for kind, _, body in sections if kind.lower() in ("arcs", "edges"))
-    network = nx.parse_pajek([*lines, "*arcs" if "arcs" in kinds else "*edges", *links.splitlines()])
+    given = {int(words[0]): words[1:] for words in map(shlex.split, listed.splitlines()) if len(words) > 1}
+    vertices = {node: given.get(node, [str(node)]) for node in range(1, count + 1)}
+    network = nx.MultiDiGraph() if "arcs" in kinds else nx.MultiGraph()
+    network.graph["names"] = [words[0] for words in vertices.values()]
+    network.add_nodes_from((node, _vertex_attributes(words[1:])) for node, words in vertices.items())
+    for first_mode in size.split()[1:2]:
+        nx.set_node_attributes(network, {node: node > int(first_mode) for node in network}, "bipartite")
+    for kind, _, body in sections:
+        if kind.lower() in ("arcs", "edges"):
+            links = nx.parse_pajek(["*vertices 0", f"*{kind}", *body.splitlines()])
+            links = links.to_directed() if network.is_directed() else links
+            network.add_edges_from((int(u), int(v), own) for u, v, own in links.edges(data=True))
     if len(network) != count:
-        raise ValueError("two vertices have the same name, or an edge names a vertex that is not declared")
-    for _, own in network.nodes(data=True):
-        own.clear()
+        raise ValueError("an edge names a vertex that is not declared")
     return network
+
+
+def _vertex_attributes(words: list[str]) -> dict[str, str]:
+    """The pairs of a name and a value that follow a Pajek vertex's coordinates and shape."""
+    rest = list(dropwhile(_PAJEK_PLACE.fullmatch, words))
+    pairs = zip(rest[::2], rest[1::2], strict=False)
+    return {name: value for name, value in pairs if not _PAJEK_DRAWING.fullmatch(name)}
 
 
 def _read_node_link(text: str) -> nx.Graph:

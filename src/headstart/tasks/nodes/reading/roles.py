@@ -11,7 +11,7 @@ from headstart.tasks.nodes.reading.inputs import Inputs, load_split
 from headstart.tasks.nodes.reading.listing import Log
 
 
-def with_roles(inputs: Inputs, named: Mapping[Role, str]) -> Inputs:
+def assign_roles(inputs: Inputs, named: Mapping[Role, str]) -> Inputs:
     if inputs.graph and named.keys() & {Role.SOURCE, Role.TARGET}:
         raise InputError(f"{inputs.graph.origin} is not an edge table. Leave out --source and --target.")
     tables, taken = dict(inputs.tables), dict[tuple[str, str], Role]()
@@ -27,7 +27,7 @@ def with_roles(inputs: Inputs, named: Mapping[Role, str]) -> Inputs:
     return replace(inputs, tables=tables)
 
 
-def with_split(inputs: Inputs, split: Any, log: Log) -> Inputs:
+def attach_split(inputs: Inputs, split: Any, log: Log) -> Inputs:
     """`split` is `COL`, `FILE`, `FILE:INDEX` or `:INDEX`, or holds the parts itself."""
     if isinstance(split, str | os.PathLike | int):
         split = str(split)

@@ -1,7 +1,6 @@
 """Graphs with two kinds of node, in which user 7 and product 7 are not the same."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,113 +10,135 @@ import pyarrow.compute as pc
 
 from headstart.errors import InputError
 from headstart.tables.column import TEXT, Column
-from headstart.tables.names import words_of
 from headstart.tables.schema import Role, Schema
 from headstart.tables.table import Table
-from headstart.tasks.nodes.reading.arrays import TWO_SIDES
 from headstart.tasks.nodes.reading.keys import keyed
-from headstart.tasks.nodes.reading.listing import Listing, Log, share_among
+from headstart.tasks.nodes.reading.kinds_of_node import are_two_kinds, stem
+from headstart.tasks.nodes.reading.listing import Listing, Log, positions, share_among
 
 _ENDS = Role.SOURCE, Role.TARGET
-# Words that say nothing of an end's kind.
-_FILLER = re.compile(
-    r"ids?|idx|no|nr|key|code|name|node|vertex|index|unnamed|col|column|row|left|right|first|second|source|src"
-    r"|from|orig|origin|start|head|target|dst|to|dest|destination|end|tail|.|\d+"
-)
-# Words for another node of the same kind, and for the two parties to one dealing.
-_KIN = re.compile(
-    r"friend|follow\w*|manager|boss|supervisor|mentor|parent|child|neighbou?r|partner|peer|contact|alter|other"
-    r"|similar|related|refer\w+|invite[re]|cit(ed|ing)|calle[ed]|receiver|recipient|payee|beneficiary"
-    r"|counterparty|opponent|coauthor|reply"
-)
-_PARTY = re.compile(r"buyer|seller|lender|borrower|winner|loser|trust\w+|rate[re]|home|away|giver|taker")
+_KONECT_BIPARTITE = "% bip"
+
+
+def with_sides(listing: Listing, bipartite: bool | None, log: Log) -> Listing:
+    """The listing with the ids at each end, if the ends are two kinds."""
+    if bipartite is False or listing.sides:
+        return replace(listing, sides=None) if bipartite is False else listing
+    names = _names_of_ends(listing)
+    declared = bipartite or any(line.startswith(_KONECT_BIPARTITE) for line in listing.edges.skipped)
+    if not declared and set(stem(names[0])) == set(stem(names[1])):
+        return listing
+    used = [np.bincount(end, minlength=len(listing.ids)) > 0 for end in listing.ends]
+    sides = listing.ids.filter(used[0]), listing.ids.filter(used[1])
+    if declared or are_two_kinds(names, sides, listing.ids.filter(used[0] & used[1]), listing.origin):
+        return replace(listing, sides=sides)
+    log.notes.append(
+        f"{names[0]!r} and {names[1]!r} were taken as one kind of node. If they are two, pass --bipartite."
+    )
+    return listing
 
 
 def separate_kinds(
-    listing: Listing, tables: Mapping[str, Table], schema: Schema, numbered: bool, log: Log
+    listing: Listing, tables: Mapping[str, Table], schema: Schema, array_rows: int | None, log: Log
 ) -> tuple[Listing, dict[str, Table]]:
-    """If the ends are two kinds, the ids of the kind that is not predicted get a prefix, in the tables too.
+    """The ids of the kind that is not predicted get a prefix, in the `tables` about nodes too.
 
-    `tables` are those about nodes. If the nodes are `numbered` by arrays, those describe both kinds.
+    Where the kinds share no id and are described together, that is left to `labelled_kind`.
     """
-    names = [column.name if (column := listing.edges.first(end)) else end for end in _ENDS]
-    stems = [_stem(name) for name in names]
-    declared = schema.bipartite or any(line.startswith(TWO_SIDES) for line in listing.edges.skipped)
-    if schema.bipartite is False or not (declared or (any(stems) and not stems[0] & stems[1])):
+    if not (sides := listing.sides):
         return listing, dict(tables)
-    if listing.nodes or listing.matrix is not None or listing.labels:
+    overlapping = share_among(*sides) > 0
+    described = bool(listing.nodes or listing.labels) or listing.matrix is not None
+    if described and overlapping:
         raise InputError(f"{listing.origin} tells its nodes apart itself. Leave out --bipartite.")
-    used = [np.bincount(end, minlength=len(listing.ids)) > 0 for end in listing.ends]
-    shared, both = listing.ids.filter(used[0] & used[1]), f"{names[0]!r} and {names[1]!r}"
-    if not declared and _are_one_kind(stems, shared):
-        log.notes.append(f"{both} were taken as one kind of node. If they are two, pass --bipartite.")
-        return listing, dict(tables)
-
     tables = {part: keyed(table, listing.ids, log) for part, table in tables.items()}
-    sides = [listing.ids.filter(mask) for mask in used]
-    ends = {
-        part: schema[part].end or _end_of(table, stems, sides, len(shared) > 0)
-        for part, table in tables.items()
-    }
-    if not len(shared) and log.saved is None and (numbered or not ends or None in ends.values()):
+    names = _names_of_ends(listing)
+    ends = {part: schema[part].end or _end_of(table, names, sides) for part, table in tables.items()}
+    if not overlapping and (described or array_rows or not ends or None in ends.values()):
         return listing, tables
-    predicted = (
-        ends.get("labels") or schema["labels"].end or ends.get("nodes") or schema["nodes"].end or _ENDS[0]
-    )
-    other = int(predicted == _ENDS[0])
-    if log.saved is None:
-        told = f"{both} are two kinds of node, and {names[1 - other]!r} is predicted."
-        log.notes.append(told if declared else f"{told} If they are one kind, pass --no-bipartite.")
-    prefix = f"{_ENDS[other]}:"
+
+    by_array = _ENDS[len(sides[0]) != array_rows == len(sides[1])]
+    predicted = _ENDS.index(Role(schema.predicted or ends.get("labels") or ends.get("nodes") or by_array))
+    other = 1 - predicted
+    prefix = _announced(listing, predicted, log)
     for part, table in tables.items():
         key, conventions = table.first(Role.ID), replace(table.origin.conventions, end=ends[part])
-        prefixed = (
-            [replace(key, cells=_prefixed(prefix, key.text()))] if key and ends[part] != predicted else []
-        )
+        of_other_kind = key and ends[part] == _ENDS[other]
+        prefixed = [replace(key, cells=_prefixed(prefix, key.text()))] if key and of_other_kind else []
         tables[part] = replace(table.updated(prefixed), origin=replace(table.origin, conventions=conventions))
-    numbers = np.stack([(np.cumsum(mask) - 1)[end] for mask, end in zip(used, listing.ends, strict=True)])
-    numbers[other] += len(sides[1 - other])
-    ids = pa.concat_arrays([sides[1 - other], _prefixed(prefix, sides[other])])
-    return replace(
-        listing, ids=ids, ends=numbers, positional=False, any_base=False, other_kind=prefix
-    ), tables
+    numbers = np.stack([positions(listing.ids, sides[end])[listing.ends[end]] for end in (0, 1)])
+    numbers[other] += len(sides[predicted])
+    ids = pa.concat_arrays([sides[predicted], _prefixed(prefix, sides[other])])
+    return replace(listing, ids=ids, ends=numbers, positional=False, sides=None, other_kind=prefix), tables
 
 
-def _stem(name: str) -> set[str]:
-    return {word.removesuffix("s") for word in words_of(name) if not _FILLER.fullmatch(word)}
+def labelled_kind(listing: Listing, schema: Schema, log: Log) -> Listing:
+    """Of two kinds with ids of their own, one that has all the labels is the only one predicted."""
+    if not (sides := listing.sides):
+        return listing
+    if schema.predicted:
+        has_labels = [end == schema.predicted for end in _ENDS]
+    elif labels := listing.labels:
+        labelled = listing.ids.take(listing.labelled[~labels.is_missing(labels.text())])
+        has_labels = [share_among(labelled, side) > 0 for side in sides]
+    else:
+        return listing
+    if sum(has_labels) != 1:
+        return listing
+    prefix = _announced(listing, has_labels.index(True), log)
+    others = pc.is_in(listing.ids, sides[has_labels.index(False)])
+    ids = pc.if_else(others, _prefixed(prefix, listing.ids), listing.ids)
+    return replace(listing, ids=ids, sides=None, other_kind=prefix)
 
 
-def _are_one_kind(stems: list[set[str]], shared: pa.Array) -> bool:
-    """By the ends' names, or because the ids that both have are words, which do not agree by chance."""
-    kin = any(_KIN.fullmatch(word) or _KIN.fullmatch(f"{word}s") for word in stems[0] | stems[1])
-    parties = all(any(map(_PARTY.fullmatch, stem)) for stem in stems)
-    worded = 2 * pc.match_substring_regex(shared, r"^\D*$").true_count > len(shared)
-    return kin or parties or worded or not all(stems)
+def predicted_end(listing: Listing) -> Role | None:
+    return _ENDS[listing.other_kind == f"{Role.SOURCE}:"] if listing.other_kind else None
 
 
-def _end_of(table: Table, stems: list[set[str]], sides: list[pa.Array], overlapping: bool) -> Role | None:
+def _names_of_ends(listing: Listing) -> list[str]:
+    return [column.name if (column := listing.edges.first(end)) else end.value for end in _ENDS]
+
+
+def _announced(listing: Listing, predicted: int, log: Log) -> str:
+    """Say which kind is predicted, and give the prefix for the other."""
+    names = _names_of_ends(listing)
+    if log.saved is None:
+        log.notes.append(
+            f"{names[0]!r} and {names[1]!r} are two kinds of node, and {names[predicted]!r} is predicted. "
+            "If they are one kind, pass --no-bipartite."
+        )
+    return f"{_ENDS[1 - predicted]}:"
+
+
+def _end_of(table: Table, names: Sequence[str], sides: tuple[pa.Array, pa.Array]) -> Role | None:
     """The end whose nodes a table describes, by its names or else by its ids. None if it describes both."""
     key: Column | None = table.first(Role.ID)
     ids = pc.unique(key.text()) if key else pa.array([], TEXT)
-    alone = [
-        share_among(own.filter(pc.invert(pc.is_in(own, rest))), ids) > 0 for own, rest in (sides, sides[::-1])
-    ]
-    if not overlapping and (all(alone) or not key):
-        return None
+    shares = [share_among(ids, side) for side in sides]
+    if not share_among(*sides):
+        return _ENDS[shares.index(max(shares))] if shares.count(0) == 1 else None
     name = key.name if key else ""
     clues = (
         [name.casefold() == end for end in _ENDS],
-        [bool(stem & _stem(name)) for stem in stems],
-        [bool(stem & _stem(Path(table.origin.name).stem)) for stem in stems],
-        [len(ids) == len(side) and share_among(ids, side) == 1 for side in sides],
+        _named_after(name, names),
+        _named_after(Path(table.origin.name).stem, names),
+        [len(ids) == len(side) and share == 1 for side, share in zip(sides, shares, strict=True)],
+        [own >= 0.9 and rest <= 0.5 for own, rest in (shares, shares[::-1])],
     )
-    for clue in (*clues, alone) if overlapping else [alone]:
+    for clue in clues:
         if sum(clue) == 1:
             return _ENDS[clue.index(True)]
     raise InputError(
         f"The edges join two kinds of node, and {table.origin.name} could describe either. Call its id "
         "column as that end is called, or source or target. If the ends are one kind, pass --no-bipartite."
     )
+
+
+def _named_after(name: str, ends: Sequence[str]) -> list[bool]:
+    """Which ends have their noun in a name. `user_groups` is after `user_group_id`, and not `user_id`."""
+    words = stem(name)
+    places = [words.index(own[-1]) if own and own[-1] in words else -1 for own in map(stem, ends)]
+    return [place == max(places) >= 0 for place in places]
 
 
 def _prefixed(prefix: str, ids: pa.Array) -> pa.Array:
