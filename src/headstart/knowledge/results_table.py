@@ -35,7 +35,7 @@ _STATES |= dict.fromkeys(("fail", "failed", "running", "waiting"), Status.FAILED
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class ResultColumns:
     """Which columns hold what. See `KnowledgeGraph.import_results`."""
 
     metric: str
@@ -50,26 +50,26 @@ class Layout:
     schema: Any = None
 
 
-def read_results(source: Any, layout: Layout, space: Space, knowledge: Knowledge) -> Batch:
+def read_results(source: Any, named: ResultColumns, space: Space, knowledge: Knowledge) -> Batch:
     """A row without a score is a failed trial. A space that has parameters checks every config.
 
     A result is identified by its values, so the same rows add nothing, however they are saved or sorted.
     """
-    schema, kinds = Schema.read(layout.schema, ["results"]), declared_kinds(layout.column)
-    table = read_table(source, schema["results"], expected=[layout.dataset or layout.metric, layout.metric])
-    table = declare({"results": table}, schema, kinds, missing=texts_of(layout.missing))["results"]
+    schema, kinds = Schema.read(named.schema, ["results"]), declared_kinds(named.column)
+    table = read_table(source, schema["results"], expected=[named.dataset or named.metric, named.metric])
+    table = declare({"results": table}, schema, kinds, missing=texts_of(named.missing))["results"]
     if not table.rows:
         raise InputError(f"{table.origin.name} has no rows. Check the file.")
-    metric = table.pick(layout.metric, "--metric")
-    datasets, owners = _datasets(table, layout, space.name, knowledge)
+    metric = table.pick(named.metric, "--metric")
+    datasets, owners = _datasets(table, named, space.name, knowledge)
     measures = {"validation": (scores := numbers_of(metric))}
-    measures |= {"test": numbers_of(table.pick(layout.test, "--test"))} if layout.test else {}
-    measures |= {"cost": _seconds(table.pick(layout.cost, "--cost"))} if layout.cost else {}
+    measures |= {"test": numbers_of(table.pick(named.test, "--test"))} if named.test else {}
+    measures |= {"cost": _seconds(table.pick(named.cost, "--cost"))} if named.cost else {}
     if np.isnan(scores).all():
         raise InputError(f"{table.origin.name} has no score in column {metric.name!r}. Check --metric.")
-    configs = _configs(table, layout.config, metric, space)
+    configs = _configs(table, named.config, metric, space)
 
-    templates = [template_of(space, dataset, metric.name, layout.direction).row() for dataset in datasets]
+    templates = [template_of(space, dataset, metric.name, named.direction).row() for dataset in datasets]
     columns = {
         field.name: pa.array([row[field.name] for row in templates], field.type).take(owners)
         for field in SCHEMA
@@ -115,13 +115,13 @@ def numbers_of(column: Column) -> np.ndarray:
 
 
 def _datasets(
-    table: Table, layout: Layout, space: str, knowledge: Knowledge
+    table: Table, named: ResultColumns, space: str, knowledge: Knowledge
 ) -> tuple[list[Dataset], np.ndarray]:
     """The datasets, and each row's position among them. Letter case does not tell two apart."""
-    if layout.name:
-        return [knowledge.named(layout.name, space)], np.zeros(table.rows, int)
+    if named.name:
+        return [knowledge.named(named.name, space)], np.zeros(table.rows, int)
     try:
-        column = table.pick(layout.dataset or "", "--dataset")
+        column = table.pick(named.dataset or "", "--dataset")
     except InputError as error:
         raise InputError(f"{error} If all rows are of one dataset, give its --name instead.") from None
     texts, rows = column.distinct()

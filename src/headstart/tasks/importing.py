@@ -16,7 +16,7 @@ from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.namesakes import distinct_names
 from headstart.knowledge.pack import Batch, table_of
 from headstart.knowledge.records import Config, Dataset, Direction, key
-from headstart.knowledge.results_table import Layout, identities, read_results, template_of
+from headstart.knowledge.results_table import ResultColumns, identities, read_results, template_of
 from headstart.knowledge.snapshots import FEWEST_RESULTS
 from headstart.knowledge.space import Space
 from headstart.tables.content import check_file
@@ -72,8 +72,8 @@ def read_batch(source: Any, knowledge: Knowledge, **options: Any) -> Batch:
             "Importing a table needs either --dataset, a column, or the --name of its one dataset."
         )
     columns = [given["config"]] if isinstance(given["config"], str) else list(given["config"])
-    layout = replace(Layout(**given), direction=_direction(given["direction"]), config=columns)
-    return read_results(source, layout, space, knowledge)
+    named = replace(ResultColumns(**given), direction=_direction(given["direction"]), config=columns)
+    return read_results(source, named, space, knowledge)
 
 
 def one_result(
