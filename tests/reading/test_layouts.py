@@ -80,6 +80,11 @@ def test_a_table_counts_the_shorter_side_of_an_oblong_matrix_in_its_own_way(tmp_
     assert set(links(graph)) == {(str(first + row), f"target:{first + row}") for row in range(3)}
 
 
+def test_a_label_in_a_file_of_both_nodes_and_edges_names_the_cause(read):
+    with pytest.raises(InputError, match="both nodes and edges"):
+        read("_id,group,_start,_end\n1,x,,\n2,y,,\n,,1,2\n", label="group")
+
+
 def test_a_cross_table_with_numbers_for_names_is_no_edge_table():
     with pytest.raises(InputError, match="cross table"):
         read_graph(pd.DataFrame(np.eye(9, 3), columns=[101, 102, 103]))

@@ -45,7 +45,10 @@ def _parts_meant(inputs: Inputs, role: Role, choice: str) -> list[str]:
     if role not in (Role.ID, Role.LABEL):
         return ["edges"]
     if not (parts := [part for part in ("nodes", "labels") if part in inputs.tables]):
-        raise InputError(f"--{role} {choice} names a column of --nodes or --labels. Pass one of them.")
+        problem = f"--{role} {choice} names a column of --nodes or --labels. Pass one of them."
+        if (edges := inputs.tables["edges"]).named(choice):
+            problem += f" If {edges.origin.name} holds both nodes and edges, save the two apart."
+        raise InputError(problem)
     if role is Role.LABEL:
         return parts[-1:]
     having = [part for part in parts if inputs.tables[part].find(choice)] or parts
