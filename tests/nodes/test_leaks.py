@@ -90,3 +90,20 @@ def test_a_column_of_a_matrix_is_named_but_stays(communities):
         read_graph(edges, nodes=matrix, labels=nodes["topic"].tolist())
     )
     assert (named(model), named(model, "is left out")) == (["x[1]"], [])
+
+
+@pytest.mark.parametrize(("default", "other"), [("open", "closed"), (-1, 5)])
+def test_a_column_that_keeps_its_default_is_left_out_unless_it_is_declared(communities, default, other):
+    edges, nodes, _ = communities(labelled=0.7)
+    nodes = nodes.assign(state=np.where(nodes["topic"].notna() & (nodes.index % 2 == 0), other, default))
+    assert named(fitted(edges, nodes), "so it is left out") == ["state"]
+    graph = read_graph(edges, nodes=nodes, label="topic", column={"state": "category"})
+    declared = NodeClassifier(config=LINEAR, store="none").fit(graph)
+    assert (named(declared, "left out"), named(declared, "is the same for 100%")) == ([], ["state"])
+
+
+def test_so_is_an_outcome_on_the_edges_that_labelled_nodes_send(communities):
+    edges, nodes, _ = communities(labelled=0.7, homophily=0)
+    of_ants = edges["source"].isin(nodes["id"][nodes["topic"] == "ant"])
+    model = fitted(edges.assign(result=np.where(of_ants, "reversed", "settled")), nodes)
+    assert [name.removesuffix(" (edges)") for name in named(model, "is left out")] == ["result"]

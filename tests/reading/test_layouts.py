@@ -190,3 +190,19 @@ def test_a_dataset_is_named_by_what_tells_it_apart(tmp_path, path, name):
     (file := tmp_path / path).parent.mkdir(parents=True)
     file.write_text("1,2\n")
     assert (read_graph(file).name, read_graph(file, name="mine").name) == (name, "mine")
+
+
+@pytest.mark.parametrize("name", ["g.mtx", "g.net"])
+def test_a_file_of_one_label_a_line_follows_the_graphs_order(tmp_path, write, name):
+    WRITERS[name](tmp_path / name)
+    labels = write("y.txt", "".join(f"{label}\n" for label in CLASSES))
+    assert read_graph(tmp_path / name, labels=labels).labels.tolist() == CLASSES
+
+
+def test_labels_without_ids_are_refused_if_they_could_follow_either_order(tmp_path, write, named_labels):
+    network = nx.Graph([(2, 0), (0, 1), (1, 3)])
+    with pytest.raises(InputError, match="could follow the nodes 0, 1, 2"):
+        read_graph(network, labels=pd.Series(list("xxyy")))
+    nx.write_pajek(network, tmp_path / "g.net")
+    graph = read_graph(tmp_path / "g.net", labels=write("g.clu", "*Vertices 4\n1\n1\n2\n2\n"))
+    assert named_labels(graph) == {"2": "1", "0": "1", "1": "2", "3": "2"}

@@ -157,3 +157,35 @@ def test_the_two_modes_of_a_pajek_network_may_use_the_same_names(write, links):
         ("a", "target:b"),
         ("b", "target:c"),
     }
+
+
+def test_ends_without_names_that_look_like_two_counters_get_a_note():
+    def notes(sizes):
+        return " ".join(read_graph(pairs(["source", "target"], sizes)).reading.notes)
+
+    assert ("bipartite" in notes((160, 90)), "bipartite" in notes((90, 90))) == (True, False)
+
+
+def test_a_dict_of_labels_is_about_the_kind_that_the_node_table_describes():
+    users = pd.DataFrame({"user_id": range(160), "age": np.arange(160) / 7})
+    graph = read_graph(pairs(["user_id", "item_id"], (160, 90)), nodes=users, labels={0: "x", 1: "y"})
+    assert graph.examples.sum() == 160
+
+
+def test_new_users_are_predicted_from_the_known_items_or_refused():
+    def month(first):
+        users = first + np.arange(300).repeat(6)
+        items = np.random.default_rng(first).integers(15, size=len(users)) + 15 * (users % 2)
+        return pd.DataFrame({"user_id": users, "item_id": items})
+
+    labels = pd.DataFrame({"user_id": range(300), "label": np.arange(300) % 2})
+    graph = read_graph(month(0), labels=labels)
+    by_items = {"propagation": "none", "depth": 1, "adjacency": True}
+    model = NodeClassifier(config={"space": "gnn", "config": by_items}).fit(graph)
+    assert np.mean(model.predict(month(1000)) == np.arange(300) % 2) > 0.95
+    by_labels = {"propagation": "none", "depth": 1, "labels": True}
+    model = NodeClassifier(config={"space": "gnn", "config": by_labels}).fit(graph)
+    with pytest.raises(InputError, match="much weaker. Pass it together with the training graph"):
+        model.predict(month(1000))
+    with pytest.warns(UserWarning, match="are left out"):
+        model.predict(month(1000), force=True)

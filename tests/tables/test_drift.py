@@ -136,3 +136,10 @@ def test_a_model_that_uses_edges_says_if_most_are_missing(communities):
     model = NodeClassifier(config=config, store="none").fit(read_graph(edges, nodes=nodes, label="topic"))
     with pytest.warns(UserWarning, match="neighbours on average"):
         model.predict(edges[::5], nodes=nodes)
+
+
+def test_small_values_within_the_range_are_named_and_only_another_unit_counts_towards_a_refusal():
+    spend = np.random.default_rng(0).lognormal(5, 3, 2000)
+    young, in_thousands = spend[(spend > 5) & (spend < 20)], spend / 100
+    found = [next(reference_of(spend).faults("spend", values)) for values in (young, in_thousands)]
+    assert [(fault.way, fault.share) for fault in found] == [("far smaller", 0), ("far smaller", 1)]

@@ -188,3 +188,50 @@ def test_a_parquet_dictionary_is_measured_before_it_is_spelt_out(tmp_path, monke
 def test_other_known_layouts_are_refused_by_name(read, name, text, layout):
     with pytest.raises(InputError, match=layout):
         read(text, name)
+
+
+@pytest.mark.parametrize(
+    ("above", "between", "below"),
+    [
+        ("", "", "Total,,78\nSource: CRM export,,\n"),
+        ("", "", "Total,,78\nAverage,,6.5\n"),
+        ("", "", "Applied filters: year is 2026,,\n"),
+        ("", "North Total,,21\n", "South Total,,57\nGrand Total,,78\n"),
+        ("Total,,78\n", "", ""),
+    ],
+)
+def test_totals_averages_and_footnotes_are_no_rows(tmp_path, above, between, below):
+    rows = [f"c{number},x,{number}\n" for number in range(1, 13)]
+    (tmp_path / "t.csv").write_text("".join(["id,kind,spend\n", above, *rows[:6], between, *rows[6:], below]))
+    table = read_table(tmp_path / "t.csv")
+    assert table.named("spend").numbers().tolist() == list(range(1, 13))
+    assert len(table.skipped) == (above + between + below).count("\n")
+
+
+def test_a_last_row_with_only_its_id_and_a_firm_called_total_are_rows(tmp_path):
+    (tmp_path / "t.csv").write_text("id,kind,spend\nShell,x,5\nEni,y,7\nTotal,x,9\nNew firm,,\n")
+    assert read_table(tmp_path / "t.csv").rows == 4
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("R$ 12.50", "R$ 0"),
+        ("US$12.50", "US$0"),
+        ("Rs. 12.50", "Rs. 0"),
+        (" $12.50 ", " $-   "),
+        (" 12.50 ", " -   "),
+    ],
+)
+def test_money_as_accountants_write_it(tmp_path, cells):
+    (tmp_path / "t.csv").write_text("id,price\na,{}\nb,{}\n".format(*cells))
+    assert read_table(tmp_path / "t.csv").named("price").numbers().tolist() == [12.5, 0]
+
+
+def test_a_cover_sheet_is_passed_over(tmp_path):
+    import pandas as pd
+
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Export": ["of today"]}).to_excel(book, sheet_name="Cover", index=False)
+        pd.DataFrame({"a": [1, 2], "b": [3, 4]}).to_excel(book, sheet_name="Data", index=False)
+    assert read_table(tmp_path / "t.xlsx").names == ["a", "b"]

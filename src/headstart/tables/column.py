@@ -19,6 +19,8 @@ from headstart.tables.schema import ColumnSchema, TableSchema
 TEXT = pa.large_string()
 # A failed cast is slow, so a column's first cells are tried before all of it.
 _PROBE = 200
+# As Excel exports a zero in its comma style.
+_ACCOUNTING_ZERO = " -   "
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
@@ -104,6 +106,8 @@ class Column:
             missing = self.is_missing(texts, () if self.schema.order else ("inf", "-inf"))
             stray = (np.isnan(values) & ~missing & ~self.is_missing(texts, MISSING_NUMBER))[rows]
             values = np.where(missing, np.nan, values)[rows]
+            if self.origin.lines is not None and pc.index(texts, "-").as_py() >= 0:
+                values[pc.equal(self.cells, _ACCOUNTING_ZERO).to_numpy(zero_copy_only=False)] = 0
         if self.schema.missing and not self.schema.order:
             signs = parse_numbers(pa.array(self.schema.missing, TEXT), ".")
             values = np.where(np.isin(values, signs), np.nan, values)

@@ -14,10 +14,12 @@ FEWEST_ROWS = 10
 """Fewer rows say nothing of a whole column, and are marked but never refused."""
 SHIFTED = 0.3
 """A column has changed as a whole if this share of its rows, beyond the usual one, is odd."""
+NEARLY_ALL = 0.95
 
 _TAIL = 0.01
 # A number is small if the median is so many times its size.
-_SMALL = 5
+_SMALL, _OTHER_UNIT = 5, 50
+_MOSTLY = 0.6
 _MOST_NAMED = 10
 
 
@@ -70,23 +72,36 @@ class Reference(NamedTuple):
         if flags or (self.low, self.high) != (0, 1) or self.middle_low != 1:
             yield from _more_often(name, "zero", values == 0, self.zero, singly=False)
         judged = np.isfinite(values) & (values != 0)
+        if not judged.any() or self.blank == 1:
+            return
+        if self._has_shrunk(values[judged]) and self._tails(values[judged]).mean() <= _MOSTLY:
+            now = float(np.median(np.abs(values[judged])))
+            told = f"its median is {readable(now)}, and was {readable(self.size)} in training"
+            # New customers may spend a tenth as much as others. It takes another unit to give a hundredth.
+            share = judged.mean() if _OTHER_UNIT * now < self.size else 0
+            yield Fault(name, "far smaller", judged, share, 1, told)
+            return
         rows = np.zeros(len(values), bool)
         rows[judged] = self._out_of_range(values[judged])
-        if rows.any() and self.blank < 1:
+        if rows.any():
             usual = f"most were from {readable(self.middle_low)} to {readable(self.middle_high)} in training"
             yield Fault(name, "out of range", rows, rows.mean(), rows.sum() / judged.sum(), usual)
+
+    def _has_shrunk(self, values: np.ndarray) -> bool:
+        small = _SMALL * np.abs(values) < self.size
+        least = max((1 + self.small) / 2, _by_chance(self.small, small))
+        return len(values) >= FEWEST_ROWS and bool(small.mean() > least)
+
+    def _tails(self, values: np.ndarray) -> np.ndarray:
+        return (values < self.middle_low) | (values > self.middle_high)
 
     def _out_of_range(self, values: np.ndarray) -> np.ndarray:
         span = self.high - self.low
         odd = (values < self.low - span) | (values > self.high + span)
         if len(values) < FEWEST_ROWS:
             return odd
-        # In another unit, most values lie beyond one end or close to zero.
-        tails = (values < self.middle_low) | (values > self.middle_high)
-        small = _SMALL * np.abs(values) < self.size
-        if tails.mean() > 2 * SHIFTED or small.mean() > max(
-            (1 + self.small) / 2, _by_chance(self.small, small)
-        ):
+        tails = self._tails(values)
+        if tails.mean() > _MOSTLY:
             return np.ones(len(values), bool)
         if tails.mean() > SHIFTED + 2 * _TAIL:
             odd |= tails
@@ -109,6 +124,14 @@ def reference_of(values: np.ndarray, *, categories: bool = False) -> Reference:
     size = np.median(sizes)
     ends = known.min(), known.max(), others[tail], others[-1 - tail]
     return Reference(blank, None, zero, *map(float, (*ends, size, np.mean(_SMALL * sizes < size))))
+
+
+def newly_constant(name: str, before: np.ndarray, now: np.ndarray) -> Iterator[Fault]:
+    """If a column now has one value nearly throughout, as a default that is overwritten later would."""
+    values, counts = np.unique(now[np.isfinite(now)], return_counts=True)
+    if len(values) and (same := now == values[counts.argmax()]).mean() >= NEARLY_ALL:
+        usual = float(np.mean(before == values[counts.argmax()]))
+        yield from _more_often(name, "the same", same, usual, singly=False)
 
 
 def merged(faults: Iterable[Fault]) -> list[Fault]:

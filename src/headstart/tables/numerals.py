@@ -25,10 +25,11 @@ MISSING = (
 MISSING_NUMBER = (*MISSING, "na", "none")
 """Among words, the last two may be North America, or no disease."""
 
-_SIGNS = "[$€£¥₹]"
+_SIGNS = r"(?:\b[a-z]{1,3}\$|\p{Sc}|\b(?:rs|rp|kr|fr|zł|kč)(?:\.|\b))"
 _CODES = "usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|sgd|hkd|krw"
 CURRENCY = rf"(?i)(?P<currency>{_SIGNS}|\b(?:{_CODES})\b)"
 
+_ACCOUNTING_ZERO = rf"^({_SIGNS}\s*-|-\s*{_SIGNS})$"
 _FIRST_ROWS = 5000
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _SPACERS = r" '\x{2019}\x{a0}\x{202f}"
@@ -48,10 +49,12 @@ def parse_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
     """Trimmed texts read with one decimal mark. NaN where they are not numbers."""
     texts = pc.utf8_lower(texts)
     valid = pc.if_else(pc.match_substring_regex(texts, _pattern(decimal)), texts, None)
-    digits = pc.replace_substring_regex(valid, rf"^[^\d{decimal}]+| [a-z]{{3}}|[^\d{decimal}e\-]|-$", "")
+    bare = pc.replace_substring_regex(valid, r"[a-złč]{2,}\.?", "")
+    digits = pc.replace_substring_regex(bare, rf"^[^\d{decimal}]+|[^\d{decimal}e\-]|-$", "")
     values = pc.replace_substring(digits, decimal, ".").cast(pa.float64())
     values = pc.if_else(pc.match_substring_regex(valid, r"^\D*[-(\x{2212}]|-$"), pc.negate(values), values)
     values = pc.if_else(pc.match_substring(valid, "%"), pc.divide(values, 100.0), values)
+    values = pc.if_else(pc.match_substring_regex(texts, _ACCOUNTING_ZERO), 0.0, values)
     truths = pc.take(list(_TRUTHS.values()), pc.index_in(texts, pa.array(list(_TRUTHS))))
     return pc.coalesce(values, truths).to_numpy(zero_copy_only=False)
 

@@ -15,9 +15,11 @@ from headstart.tables.content import check_unpacked_size
 from headstart.tables.names import listed, name_key
 from headstart.tables.table import cell_text
 
+_LONGEST_COVER = 5
+
 
 def read_sheet(data: bytes, path: Path, sheet: str | None) -> tuple[bytes, str, list[str]]:
-    """The named sheet, or the first visible one with cells, as CSV; its name; and those to choose from."""
+    """The named sheet, or the first visible one that is no cover, as CSV; its name; and all the choices."""
     try:
         if data.startswith(b"PK"):
             _check_size(zipfile.ZipFile(io.BytesIO(data)), path)
@@ -27,8 +29,12 @@ def read_sheet(data: bytes, path: Path, sheet: str | None) -> tuple[bytes, str, 
             names = [name for name in book.sheet_names if name_key(name) == name_key(sheet)]
         if not names:
             raise InputError(f"{path} has no sheet {sheet!r}. Name one of {listed(book.sheet_names)}.")
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        chosen = next((found for found in sheets if found.height), None)
+        chosen = None
+        for found in (book.get_sheet_by_name(name, load_merged_cells=False) for name in names):
+            is_cover = found.width <= 1 and found.height <= _LONGEST_COVER
+            chosen = found if found.height and not (chosen and is_cover) else chosen
+            if not is_cover:
+                break
         if chosen is None:
             raise InputError(f"{path} is empty. Pass a file that holds a table.")
         rows = chosen.to_python()

@@ -239,7 +239,7 @@ class NodeClassifier:
             return self._own_run(nodes, labels).predictions, {}
         read = self._read(graph, nodes, labels)
         marks = check_drift(read.reading.faults, force=force)
-        return self._fitted.predict(read, use_labels=labels is not None), marks
+        return self._fitted.predict(read, use_labels=labels is not None, force=force), marks
 
     def _read(self, graph: Any, nodes: Any, labels: Any) -> Graph:
         model = self._fitted

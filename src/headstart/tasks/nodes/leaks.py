@@ -1,11 +1,12 @@
 """Input columns that would make the score too high: they give the label away, or are only known with it."""
 
+import shlex
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from headstart.tables.drift import SHIFTED, Fault
+from headstart.tables.drift import NEARLY_ALL, SHIFTED, Fault
 from headstart.tables.names import name_key
 from headstart.tables.schema import ColumnSchema, Kind, Role, Schema
 from headstart.tasks.nodes.graph import OF_EDGES, UNLABELLED, Graph
@@ -17,7 +18,6 @@ _SHARE_OF_CHANCE = 0.1
 _PURE = 0.98
 # A column is named if it tells so much of the labels. One that is lacking does harm with far less.
 _NAMED_FROM, _LEFT_OUT_FROM = 0.6, 0.1
-_WHOLE_COLUMN = 0.95
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,9 @@ def find_leaks(graph: Graph, visible: np.ndarray) -> Leaks:
     for fault in graph.reading.faults:
         name = fault.column.removesuffix(OF_EDGES)
         told = f"{fault.column!r} is {fault.way} for {fault.rows.mean():.0%} of the nodes to predict"
-        if name in columns and _is_lacking(fault, columns[name]):
-            left_out.setdefault(name, f"{told}, unlike the labelled ones, so it is left out.")
+        if name in columns and _is_lacking(fault, columns[name]) and not _is_declared(graph, name):
+            remedy = f"To use it, pass --column {shlex.quote(name)}={columns[name].kind}."
+            left_out.setdefault(name, f"{told}, unlike the labelled ones, so it is left out. {remedy}")
         elif fault.extent > SHIFTED:
             named.setdefault(name, f"{told}; {fault.usual}. The score may not hold for them.")
     return Leaks(tuple(left_out), tuple((named | left_out).values()))
@@ -54,8 +55,12 @@ def find_leaks(graph: Graph, visible: np.ndarray) -> Leaks:
 
 def _is_lacking(fault: Fault, column: ColumnSchema) -> bool:
     """Numbers out of range may still tell the classes apart, and a vector may be zero in just one place."""
-    ways = ("blank",) if column.kind is Kind.VECTOR else ("blank", "unseen", "zero")
-    return fault.way in ways and fault.extent >= _WHOLE_COLUMN
+    ways = ("blank",) if column.kind is Kind.VECTOR else ("blank", "unseen", "zero", "the same")
+    return fault.way in ways and fault.extent >= NEARLY_ALL
+
+
+def _is_declared(graph: Graph, name: str) -> bool:
+    return any((column := table.named(name)) and column.schema.kind for table in graph.raw.tables.values())
 
 
 def _giving_away(graph: Graph, visible: np.ndarray) -> tuple[list[str], list[str]]:

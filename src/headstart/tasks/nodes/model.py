@@ -27,6 +27,7 @@ from headstart.tasks.nodes.traits import TWO_HOPS, exceeds, level_counts, remote
 # Test nodes say nothing of a remoteness that under this share of them reached.
 _RARE = 0.05
 _OTHER_DENSITY = 2
+_CLEAR_LEAD, _LEAST_MERIT = 0.1, 0.5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +41,8 @@ class Model:
         layout: How the training graph was read.
         roster: The training graph's nodes.
         tested_remoteness: How many test nodes had each level of `traits.remoteness`.
+        merits: For each design and the spare, its validation score as a share of the way from always
+            predicting the majority class to the best one's.
     """
 
     recipe: Recipe
@@ -52,6 +55,7 @@ class Model:
     layout: Mapping[str, Any]
     roster: Roster
     tested_remoteness: Sequence[int] = ()
+    merits: Sequence[float] = ()
 
     @classmethod
     def of(
@@ -59,6 +63,9 @@ class Model:
     ) -> Self:
         """`parts` has the `Part` that each node's label had for this ensemble."""
         members, spare = ensemble.members, ensemble.spare
+        frequencies = np.bincount(problem.labels[problem.labelled])
+        constant = problem.validate(np.tile(frequencies, (len(problem.validated), 1)))
+        leads = np.array([candidate.score for candidate in (*members, spare) if candidate]) - constant
         return cls(
             recipe=Recipe(tuple(member.design for member in members), ensemble.shares),
             spare=spare.design if spare else None,
@@ -69,6 +76,7 @@ class Model:
             edges=EdgeRule.of(graph),
             layout=graph.layout,
             roster=Roster.of(graph, parts),
+            merits=(leads / leads.max()).tolist() if leads.max() > _CLEAR_LEAD else (),
         )
 
     @property
@@ -82,7 +90,7 @@ class Model:
     def only(self, member: int) -> Self:
         """One member as a model of its own."""
         recipe = Recipe((self.recipe.designs[member],), (1.0,))
-        return replace(self, recipe=recipe, spare=None, weights=(self.weights[member],))
+        return replace(self, recipe=recipe, spare=None, weights=(self.weights[member],), merits=())
 
     def members(self, graph: Graph | None = None, *, use_labels: bool = False) -> list[Weighted]:
         """Each design's learner, weights and share. For a graph, those that apply to it, laid out for it.
@@ -92,9 +100,9 @@ class Model:
         if graph is None:
             triples = zip(self.recipe.designs, self.weights, self.recipe.shares, strict=False)
             return [(design.learner(), weights, share) for design, weights, share in triples]
-        return self._members_for(graph, self._positions(graph), self._given(graph, use_labels))
+        return self._members_for(graph, self._positions(graph), self._given(graph, use_labels), force=True)
 
-    def predict(self, graph: Graph, *, use_labels: bool = False) -> Predictions:
+    def predict(self, graph: Graph, *, use_labels: bool = False, force: bool = True) -> Predictions:
         """For each example of a graph that was read with this model's layout.
 
         A node's part is that which its label had for this model, and training if it is given as input now.
@@ -103,7 +111,7 @@ class Model:
         positions = self._positions(graph)
         given = self._given(graph, use_labels and self.takes_labels)
         material = Material.of(graph, self.edges)
-        members = self._members_for(graph, positions, given)
+        members = self._members_for(graph, positions, given, force)
         probabilities = _blended(members, material)
         parts = self.roster.parts_in(graph, positions)
         parts[given != UNLABELLED] = Part.TRAIN
@@ -136,7 +144,7 @@ class Model:
         ]
 
     def _positions(self, graph: Graph) -> np.ndarray:
-        """Where each training node stands in the graph, or -1; all -1 if it is a graph of other nodes."""
+        """Where each training node stands in the graph, or -1 if it is not there or is another node."""
         positions = self.roster.positions(graph)
         if self.roster.agrees(graph, positions):
             return positions
@@ -150,9 +158,11 @@ class Model:
                     "If they are not, give them other ids."
                 )
                 return positions
-        return np.full_like(positions, -1)
+        return self.roster.of_other_kind(graph)
 
-    def _members_for(self, graph: Graph, positions: np.ndarray, given: np.ndarray) -> list[Weighted]:
+    def _members_for(
+        self, graph: Graph, positions: np.ndarray, given: np.ndarray, force: bool
+    ) -> list[Weighted]:
         laid = [
             (learner, _laid_out(weights, positions, given), share)
             for learner, weights, share in self.members()
@@ -161,9 +171,20 @@ class Model:
         if len(usable) == len(laid):
             return usable
         problem = f"{graph.name} is not a graph of the nodes whose labels or neighbours this model knows."
+        remedy = (
+            "Pass it together with the training graph, pass some of its labels with --labels, or fit on it"
+        )
         if not usable and not self.spare:
-            raise InputError(f"{problem} Pass some of its labels with --labels, or fit on it.")
-        _warn(f"{problem} The parts that need them are left out, so the score may not hold.")
+            raise InputError(f"{problem} {remedy}.")
+        merits = [
+            merit for merit, member in zip(self.merits, laid, strict=False) if member[1]
+        ] or self.merits[-1:]
+        if max(merits, default=1) < _LEAST_MERIT and not force:
+            raise InputError(
+                f"{problem} The parts that do not need them are much weaker. {remedy}. To predict all the "
+                "same, pass --force."
+            )
+        _warn(f"{problem} The parts that need them are left out, so the score may not hold. {remedy}.")
         return _rescaled(usable) or self._portable([])
 
     def _portable(self, members: Sequence[Weighted]) -> list[Weighted]:

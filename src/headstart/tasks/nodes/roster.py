@@ -57,6 +57,12 @@ class Roster:
         enough = np.count_nonzero(positions >= 0) >= _SHARED_IDS * min(len(positions), len(graph.ids))
         return positions if enough else np.full_like(positions, -1)
 
+    def of_other_kind(self, graph: Graph) -> np.ndarray:
+        """Like `positions`, for the kind that is not predicted alone: new users may rate the known films."""
+        others = np.flatnonzero(~graph.examples)
+        position_of = dict(zip(graph.ids[others].tolist(), others.tolist(), strict=True))
+        return np.array([position_of.get(name, -1) for name in self.ids], dtype=int)
+
     def agrees(self, graph: Graph, positions: np.ndarray) -> bool:
         """Whether the nodes at these positions have the edges that they had, or else the features."""
         if not (self.probes or self.parts):  # Of format 2, where only ids that count rows are in doubt.

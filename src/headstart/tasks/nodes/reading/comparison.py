@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.tables.drift import Fault, Reference, merged, reference_of
+from headstart.tables.drift import Fault, Reference, merged, newly_constant, reference_of
 from headstart.tables.encoders import UNSEEN
 from headstart.tables.names import readable
 from headstart.tables.schema import Kind
@@ -58,16 +58,18 @@ def unlike_labelled(listing: Listing, encoding: Encoding, numbers: Matrix, label
     labelled, wanted = labels != UNLABELLED, (labels == UNLABELLED) & listing.examples
     if labelled.sum() < _FEWEST_LABELLED or not wanted.any():
         return []
-    their_edges = wanted[listing.ends].any(axis=0)
-    other_edges = labelled[listing.ends].any(axis=0) & ~their_edges
+    # What is filled in later on a node's own payments may still be filled on those that it receives.
+    of_edges = [(labelled[end], wanted[end]) for end in listing.ends]
     faults: list[Fault] = []
     for name, values, categories in _watched(listing, encoding, numbers):
-        masks = (other_edges, their_edges) if name.endswith(OF_EDGES) else (labelled, wanted)
-        known, new = (values[mask[: len(values)]] for mask in masks)
-        if len(known) >= _FEWEST_LABELLED:
-            reference, new = _among_repeated(known, new) if categories else (reference_of(known), new)
-            faults += reference.faults(name, new, flags=True)
-    return merged(faults)
+        for masks in of_edges if name.endswith(OF_EDGES) else [(labelled, wanted)]:
+            known, new = (values[mask[: len(values)]] for mask in masks)
+            if len(known) >= _FEWEST_LABELLED:
+                reference, recoded = _among_repeated(known, new) if categories else (reference_of(known), new)
+                faults += [*reference.faults(name, recoded, flags=True), *newly_constant(name, known, new)]
+    # The parts of a vector, and the two ends of an edge, count as one column.
+    worst = {(fault.column, fault.way): fault for fault in sorted(faults, key=lambda fault: fault.extent)}
+    return list(worst.values())
 
 
 def _among_repeated(known: np.ndarray, new: np.ndarray) -> tuple[Reference, np.ndarray]:
@@ -78,8 +80,9 @@ def _among_repeated(known: np.ndarray, new: np.ndarray) -> tuple[Reference, np.n
 
 
 def _edges_per_node(listing: Listing) -> float:
-    examples = listing.examples
-    return float(examples[listing.ends].sum() / max(examples.sum(), 1))
+    """Of the examples that have any."""
+    counts = np.bincount(listing.ends.ravel(), minlength=len(listing.ids))[listing.examples]
+    return float(counts.sum() / max(np.count_nonzero(counts), 1))
 
 
 def _watched(listing: Listing, encoding: Encoding, numbers: Matrix) -> Iterator[_Watched]:

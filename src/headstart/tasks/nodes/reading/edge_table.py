@@ -101,7 +101,9 @@ def _with_first_edge(table: Table, known: pa.Array, log: Log) -> Table:
     names = pa.array(table.header[:2], TEXT)
     if any(share_among(ids, names) for ids in (known, *(column.text() for column in table.columns[:2]))):
         return table.headerless()
-    if not all(map(names_an_id, table.names[:2])) and not _pair(list(table.columns)):
+    columns = list(table.columns)
+    has_ends = _pair(columns) or (_named(columns, SOURCE_WORDS) and _named(columns, TARGET_WORDS))
+    if not has_ends and not all(map(names_an_id, table.names[:2])):
         log.notes.append(
             f"{table.origin.name}: {listed(table.names)} is the header. If it is an edge, pass --no-header."
         )

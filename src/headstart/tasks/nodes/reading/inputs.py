@@ -148,9 +148,7 @@ def _load_labels(labels: Any, schema: TableSchema, names: Iterable[str], log: Lo
         labels = pd.Series(labels)
     if not is_table(labels):
         return label_column(labels, "The labels")
-    table = _load_table(labels, "the label frame", schema, names, log)
-    # A series without an index of ids is an array.
-    return table if len(table.columns) > 1 or table.origin.lines is not None else table.columns[0]
+    return _load_table(labels, "the label frame", schema, names, log)
 
 
 def load_split(split: Any, log: Log) -> Table | Path:

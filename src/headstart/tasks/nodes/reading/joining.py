@@ -34,6 +34,9 @@ def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
         listing = from_edge_table(edges, known, log)
     if listing.nodes and (key := listing.nodes.first(Role.ID)):
         listing = _renamed(listing, key)
+    described = "nodes" in tables or inputs.matrix is not None
+    if "labels" in tables and _follows_nodes(tables["labels"], listing, inputs.graph is None or described):
+        inputs = replace(inputs, labels=tables.pop("labels").columns[0])
     if listing.first_id is not None:
         listing = _counted_as(listing, list(tables.values()), inputs.schema.first_id)
     listing = with_sides(listing, inputs.schema.bipartite, log)
@@ -52,6 +55,25 @@ def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
     if inputs.split is not None:
         listing = _with_split(listing, inputs.split, log)
     return labelled_kind(listing, inputs.schema, log), labels
+
+
+def _follows_nodes(table: Table, listing: Listing, described: bool) -> bool:
+    """Whether it is a lone column with a label for each node in turn, as a series without an index is.
+
+    A file must be about a graph that has an order of its own: one that no other table has `described`.
+    """
+    column, count = table.columns[0], len(listing.ids)
+    if len(table.columns) > 1:
+        return False
+    if described or (table.origin.lines is not None and len(column.distinct()[0]) == table.rows):
+        return table.origin.lines is None
+    shuffled = share_among(listing.ids, numbered(count)) == 1 and not listing.ids.equals(numbered(count))
+    if shuffled and table.rows == count and not column.name.casefold().startswith("*vertices"):
+        raise InputError(
+            f"{table.origin.name} could follow the nodes 0, 1, 2, ..., or the order in which "
+            f"{listing.origin} lists them, which differs. Give the labels their ids, as in a dict."
+        )
+    return table.origin.lines is None or table.rows in map(len, listing.sides or [listing.ids])
 
 
 def _counted_as(listing: Listing, tables: list[Table], first: int | None) -> Listing:

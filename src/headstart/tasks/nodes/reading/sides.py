@@ -14,7 +14,7 @@ from headstart.tables.schema import Role, Schema
 from headstart.tables.table import Table
 from headstart.tasks.nodes.reading.keys import keyed
 from headstart.tasks.nodes.reading.kinds_of_node import are_two_kinds, stem
-from headstart.tasks.nodes.reading.listing import Listing, Log, positions, share_among
+from headstart.tasks.nodes.reading.listing import Listing, Log, numbered, positions, share_among
 
 _ENDS = Role.SOURCE, Role.TARGET
 _KONECT_BIPARTITE = "% bip"
@@ -26,9 +26,13 @@ def with_sides(listing: Listing, bipartite: bool | None, log: Log) -> Listing:
         return replace(listing, sides=None) if bipartite is False else listing
     names = _names_of_ends(listing)
     declared = bipartite or any(line.startswith(_KONECT_BIPARTITE) for line in listing.edges.skipped)
-    if not declared and set(stem(names[0])) == set(stem(names[1])):
-        return listing
     used = [np.bincount(end, minlength=len(listing.ids)) > 0 for end in listing.ends]
+    if not declared and set(stem(names[0])) == set(stem(names[1])):
+        if log.saved is None and listing.edges.first(Role.SOURCE) and _may_be_two_counters(listing.ids, used):
+            log.notes.append(
+                "Equal ids at the two ends are one node. If they are two kinds, pass --bipartite."
+            )
+        return listing
     sides = listing.ids.filter(used[0]), listing.ids.filter(used[1])
     if declared or are_two_kinds(names, sides, listing.ids.filter(used[0] & used[1]), listing.origin):
         return replace(listing, sides=sides)
@@ -53,7 +57,10 @@ def separate_kinds(
         raise InputError(f"{listing.origin} tells its nodes apart itself. Leave out --bipartite.")
     tables = {part: keyed(table, listing.ids, log) for part, table in tables.items()}
     names = _names_of_ends(listing)
-    ends = {part: schema[part].end or _end_of(table, names, sides) for part, table in tables.items()}
+    ends: dict[str, str | None] = {}
+    for part, table in tables.items():
+        usual = (schema.predicted or ends.get("nodes")) if part == "labels" else None
+        ends[part] = schema[part].end or _end_of(table, names, sides, usual)
     if not overlapping and (described or array_rows or not ends or None in ends.values()):
         return listing, tables
 
@@ -95,6 +102,15 @@ def predicted_end(listing: Listing) -> Role | None:
     return _ENDS[listing.other_kind == f"{Role.SOURCE}:"] if listing.other_kind else None
 
 
+def _may_be_two_counters(ids: pa.Array, used: Sequence[np.ndarray]) -> bool:
+    """Whether one end has just the first of the other's ids, as 300 films have among 500 users."""
+    fewer, more = sorted(used, key=np.count_nonzero)
+    count = np.count_nonzero(fewer)
+    if not 0.9 * count < np.count_nonzero(fewer & more) <= count < 0.9 * np.count_nonzero(more):
+        return False
+    return share_among(ids.filter(fewer), numbered(int(1.05 * count) + 1)) == 1
+
+
 def _names_of_ends(listing: Listing) -> list[str]:
     return [column.name if (column := listing.edges.first(end)) else end.value for end in _ENDS]
 
@@ -110,7 +126,9 @@ def _announced(listing: Listing, predicted: int, log: Log) -> str:
     return f"{_ENDS[1 - predicted]}:"
 
 
-def _end_of(table: Table, names: Sequence[str], sides: tuple[pa.Array, pa.Array]) -> Role | None:
+def _end_of(
+    table: Table, names: Sequence[str], sides: tuple[pa.Array, pa.Array], usual: str | None
+) -> Role | None:
     """The end whose nodes a table describes, by its names or else by its ids. None if it describes both."""
     key: Column | None = table.first(Role.ID)
     ids = pc.unique(key.text()) if key else pa.array([], TEXT)
@@ -124,13 +142,15 @@ def _end_of(table: Table, names: Sequence[str], sides: tuple[pa.Array, pa.Array]
         _named_after(Path(table.origin.name).stem, names),
         [len(ids) == len(side) and share == 1 for side, share in zip(sides, shares, strict=True)],
         [own >= 0.9 and rest <= 0.5 for own, rest in (shares, shares[::-1])],
+        [end == usual and share >= 0.5 for end, share in zip(_ENDS, shares, strict=True)],
     )
     for clue in clues:
         if sum(clue) == 1:
             return _ENDS[clue.index(True)]
     raise InputError(
-        f"The edges join two kinds of node, and {table.origin.name} could describe either. Call its id "
-        "column as that end is called, or source or target. If the ends are one kind, pass --no-bipartite."
+        f"The edges join two kinds of node, and {table.origin.name} could describe either. Give it an id "
+        "column that is called as that end is, or source or target. If the ends are one kind, pass "
+        "--no-bipartite."
     )
 
 
