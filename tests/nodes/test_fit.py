@@ -292,6 +292,13 @@ def test_history_is_not_used_if_it_was_validated_on_todays_test_nodes(communitie
     assert "history" not in similar("test", "val", time=0.001)
 
 
+def test_history_is_not_used_if_the_user_chose_its_validation_nodes(communities):
+    edges, nodes, _ = communities()
+    NodeClassifier(trials=1).fit(read(edges, nodes.assign(split=np.resize(["train", "val"], len(nodes)))))
+    summary = NodeClassifier(time=0.001).fit(read(edges, nodes)).summary_
+    assert "history" not in {source["origin"] for source in summary["knowledge"]["similar"]}
+
+
 def test_a_rerun_with_less_time_delivers_the_same_model(communities, small_design, tmp_path):
     graph = read(*communities()[:2])
     first, again = (

@@ -14,7 +14,7 @@ from headstart import Graph, NodeClassifier
 from headstart.tasks.nodes import reliability, traits
 from headstart.tasks.nodes.graph import Part
 from headstart.tasks.nodes.metrics import Metric
-from headstart.tasks.nodes.problem import in_id_order
+from headstart.tasks.nodes.problem import Problem, in_id_order
 from headstart.tasks.nodes.split import split_nodes
 
 
@@ -161,6 +161,16 @@ def test_a_rare_class_that_looks_like_the_unlabelled_nodes_still_trains():
     features[:6] = 4
     split = split_nodes(graph_of(nx.empty_graph(2000), labels, features))
     assert (split.matched, set(labels[split.nodes(Part.TRAIN)])) == (True, set(range(8)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_rare_class_that_looks_like_the_unlabelled_nodes_still_validates(seed):
+    rng = np.random.default_rng(seed)
+    labels = np.where(np.arange(1200) < 600, 0, -1)
+    labels[rng.choice(600, 5, replace=False)] = 1
+    features = rng.normal(size=(1200, 1)) + 4 * (labels != 0)[:, None]
+    graph = graph_of(nx.empty_graph(1200), labels, features)
+    assert Problem.of(graph, split_nodes(graph), None).metric.name == "average-precision"
 
 
 def test_a_supplied_split_is_obeyed_and_doubted_if_unlabelled_nodes_differ():

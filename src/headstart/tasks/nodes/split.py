@@ -59,8 +59,8 @@ class Split:
 
     @property
     def follows_ids(self) -> bool:
-        """Whether a node's id alone decides if it is a test node."""
-        return not (self.test_supplied or self.matched or self.groups.usable)
+        """Whether a node's id alone decides if it is a test node, and keeps it from validating if so."""
+        return not (self.supplied or self.matched or self.groups.usable)
 
 
 def split_nodes(graph: Graph) -> Split:
@@ -146,9 +146,11 @@ def _matched(split: Split, pool: np.ndarray) -> Split:
     else:
         parts[_in_runs(graph, matched.drawn, leaders, matched.order, 2) == 1] = Part.VALIDATION
         folds = _one_fold(parts)
-    sides = [np.flatnonzero(parts == Part.TEST), *(train for train, _ in folds)]
-    sides.append(np.flatnonzero(parts == (Part.TRAIN if crossed else Part.VALIDATION)))
-    if not folds or any(len(np.unique(graph.labels[nodes])) < 2 for nodes in sides):
+    if not folds:
+        return split
+    validated = np.concatenate([validation for _, validation in folds])
+    sides = np.flatnonzero(parts == Part.TEST), validated, *(train for train, _ in folds)
+    if any(len(np.unique(graph.labels[nodes])) < 2 for nodes in sides):
         return split
     blocks = leaders if matched.blocks is None else matched.blocks
     return replace(
