@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
@@ -79,6 +80,25 @@ def test_a_loaded_or_pickled_model_assigns_old_and_new_rows(fitted, customers):
 def test_another_job_cannot_overwrite_a_run(fitted, customers):
     with pytest.raises(InputError, match="differs in its k"):
         AutoClusterer(k=2).fit(customers[0], out=fitted[1])
+
+
+@pytest.mark.parametrize("option", ["keep", "id"])
+def test_nor_can_one_that_gives_a_column_another_role(tmp_path, option):
+    table = pd.DataFrame(make_blobs(120, random_state=0)[0], columns=["a", "b"])
+    table = table.assign(
+        name=[f"n{row}" for row in range(120)],
+        mail=[f"m{row}" for row in range(120)],
+        side=np.random.default_rng(0).choice(["left", "right"], 120),
+    )
+    AutoClusterer().fit(table, out=tmp_path)
+    with pytest.raises(InputError, match=f"differs in its {option}"):
+        AutoClusterer(**{option: "side" if option == "keep" else "mail"}).fit(table, out=tmp_path)
+
+
+def test_a_model_of_an_array_takes_any_kind_of_table():
+    cells = make_blobs(60, random_state=0)[0]
+    model = AutoClusterer().fit(cells)
+    assert model.predict(pa.table({"a": cells[:, 0], "b": cells[:, 1]})).tolist() == model.labels_.tolist()
 
 
 def test_row_order_and_the_way_of_saving_change_nothing(fitted, customers, tmp_path):

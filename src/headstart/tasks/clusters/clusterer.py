@@ -111,6 +111,8 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         job = {
             "task": TASK,
             "data": fingerprint_of(reading),
+            "id": reading.plan.id,
+            "keep": reading.plan.kept,
             "k": options.k and list(options.k),
             "seed": options.seed,
         }
@@ -224,7 +226,10 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
             if columns is None:
                 raise InputError(f"The array must have a column for each of {listed(names)}.")
             X = pd.DataFrame(X, columns=columns).infer_objects()
-        if plan.schema or is_path:
+        # An array has no names, so those of a data frame say nothing.
+        if not plan.schema and hasattr(X, "to_numpy"):
+            X = X.to_numpy()
+        if is_table(X):
             schema = plan.schema and plan.schema.for_new_file()
             if schema and not (is_path and is_workbook(Path(X))):
                 schema = replace(schema, sheet=None)
@@ -235,10 +240,10 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
                 return table, *plan.read(table)
             if len(table.columns) != len(names):
                 raise InputError(
-                    f"{X} has {len(table.columns)} columns, and the fitted array had {len(names)}."
+                    f"{table.origin.name} has {len(table.columns)} columns, and the fitted array had "
+                    f"{len(names)}."
                 )
             X = np.column_stack([column.numbers() for column in table.columns])
-        X = X.to_numpy() if is_table(X) else X
         return None, *plan.read(
             validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
         )
