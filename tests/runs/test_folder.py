@@ -25,12 +25,12 @@ FORMAT_2 = Path(__file__).parents[1] / "formats/2"
 
 
 def save(folder, version=1, ids=("a",)):
-    """Write results in which every file but the schema tells its `version`."""
+    """Write results in which every file tells its `version`."""
 
     def write_model(stage):
         write_json(stage / "model.json", {"version": version})
         write_arrays(stage / "model.safetensors", {"weights": np.full(100, version, np.float32)})
-        write_json(stage / "schema.json", {"age": "number"})
+        write_json(stage / "schema.json", {"version": version})
 
     claim(folder, JOB)
     table = {"row": np.array([1]), "id": np.array(ids, object), "cluster": np.array([version])}
@@ -123,6 +123,22 @@ def test_a_damaged_journal_is_named(search, name, content):
         Journal(search, Journal.history_of(search, 0))
 
 
+def test_a_power_cut_just_after_a_trials_arrays_are_written_is_no_damage(tmp_path, monkeypatch):
+    journal = Journal(tmp_path, 0)
+    log = tmp_path / "trials.jsonl"
+    on_disk = []
+
+    def note_log(descriptor):
+        if log.exists() and os.path.samestat(os.fstat(descriptor), log.stat()):
+            on_disk.append(log.read_bytes())
+
+    monkeypatch.setattr(os, "fsync", note_log)
+    trial = Trial(number=1, proposal=Proposal({"x": 1}), seed=0, status=Status.COMPLETE, score=0.5, cost=1.0)
+    journal.commit(trial, {"weights": np.ones(100)})
+    log.write_bytes(b"".join(on_disk[:-1]))
+    assert list(Journal(tmp_path, 0).begun) == [1]
+
+
 def test_a_damaged_trial_is_not_delivered(search):
     file = search / "trial-1.safetensors"
     file.write_bytes(zero_second_half(file.read_bytes()))
@@ -162,12 +178,20 @@ def test_the_users_own_files_in_a_run_folder_stay(tmp_path):
 @pytest.mark.parametrize("name", ["schema.json", "clusters.csv", "report.html"])
 def test_a_result_that_the_user_has_reworked_is_kept(tmp_path, name):
     save(tmp_path)
-    assert save(tmp_path)["warnings"] == []
+    assert save(tmp_path, 2)["warnings"] == []
     (tmp_path / name).write_text("mine")
     (warning,) = save(tmp_path)["warnings"]
     (kept,) = tmp_path.glob("*.kept-1.*")
     assert (kept.read_text(), kept.name in warning) == ("mine", True)
     assert (tmp_path / name).read_text() != "mine"
+
+
+def test_a_table_in_which_the_user_has_corrected_a_cell_is_kept(tmp_path):
+    save(tmp_path)
+    corrected = (tmp_path / "clusters.csv").read_text().replace("1,a,1", "1,a,7")
+    (tmp_path / "clusters.csv").write_text(corrected)
+    save(tmp_path)
+    assert (tmp_path / "clusters.kept-1.csv").read_text() == corrected
 
 
 def test_the_copy_as_typed_never_goes_stale(tmp_path):

@@ -115,8 +115,6 @@ def write_results(
     """
     with occupied(folder), staging(folder) as stage:
         write_model(stage)
-        integrity.write_checksums(stage)
-        write_json(stage / JOB, read_job(folder) | {"format": FORMAT})
         notes: list[str | None] = []
         as_typed = f"{stem}.parquet"
         escaped = ESCAPED.format(remedy=f"{as_typed} has them")
@@ -125,6 +123,8 @@ def write_results(
         # A copy as typed that an earlier sitting wrote must not go stale.
         if notes or _summary_says(folder, escaped):
             write_table(stage / as_typed, table)
+        integrity.write_checksums(stage)
+        write_json(stage / JOB, read_job(folder) | {"format": FORMAT})
         names = sorted(file.name for file in stage.iterdir())
         notes += [set_aside(folder / name, stage / name) for name in (*names, "report.html", SUMMARY)]
         summary["warnings"] = list(dict.fromkeys([*summary["warnings"], *filter(None, notes)]))

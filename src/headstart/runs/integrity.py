@@ -44,7 +44,16 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def write_checksums(folder: Path) -> None:
-    write_json(folder / CHECKSUMS, {name: _sha256(folder / name) for name in MODEL_FILES})
+    write_json(folder / CHECKSUMS, {file.name: _sha256(file) for file in sorted(folder.iterdir())})
+
+
+def is_unchanged(path: Path) -> bool | None:
+    """Whether a run's file matches its checksum. None if it has none."""
+    try:
+        expected = read_json(path.with_name(CHECKSUMS))[path.name]
+    except (InputError, KeyError, TypeError):
+        return None
+    return _sha256(path) == expected
 
 
 def check_model(folder: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from headstart.errors import InputError
 from headstart.runs.earlier import is_page, is_predictions
+from headstart.runs.integrity import is_unchanged
 from headstart.runs.output import JOB, TABLES
 from headstart.runs.writing import PARTIAL, move, partial_in, writing_to
 
@@ -82,11 +83,16 @@ def _back_up(path: Path, backup: Path) -> None:
 def _is_earlier_result(path: Path, new: Path) -> bool:
     if not path.is_file():
         return False
+    # Without a summary the last move was cut short, and the checksums may be those of other files.
+    if path.name in (*TABLES, "schema.json") and path.with_name(SUMMARY).exists():
+        unchanged = is_unchanged(path)
+        if unchanged is not None:
+            return unchanged or path.stat().st_size == 0
     if path.name in TABLES:
         return path.stat().st_size == 0 or is_predictions(path)
     if path.suffix == ".html":
         return path.stat().st_size == 0 or is_page(path)
-    if path.name == "schema.json":  # The same job gives the same schema, so another one was edited.
+    if path.name == "schema.json":
         return path.read_bytes() == new.read_bytes()
     # Nothing in the other files shows whose they are, so a link among them is not followed.
     return not path.is_symlink()

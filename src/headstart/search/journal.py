@@ -69,7 +69,7 @@ class Journal:
     def begin(self, number: int, proposal: Proposal) -> None:
         if number not in self.begun:
             self.begun[number] = proposal
-            self._append({"number": number, "proposal": asdict(proposal)}, durable=False)
+            self._append({"number": number, "proposal": asdict(proposal)})
 
     def commit(self, trial: Trial, arrays: Arrays) -> None:
         self.begin(trial.number, trial.proposal)
@@ -78,7 +78,7 @@ class Journal:
             self._unwritten[trial.number] = arrays
             if self._store(self._file(trial.number), arrays):
                 del self._unwritten[trial.number]
-        self._append(asdict(trial), durable=True)
+        self._append(asdict(trial))
         self.trials, self.kept = [*self.trials, trial], ranked[: self._keep]
         self.begun.pop(trial.number, None)
         for dropped in ranked[self._keep :]:
@@ -128,14 +128,13 @@ class Journal:
                 write_arrays(file, arrays)
         return not self.warnings
 
-    def _append(self, entry: dict[str, Any], *, durable: bool) -> None:
+    def _append(self, entry: dict[str, Any]) -> None:
         if self.warnings:
             return
         with self._writing(), self._log.open("ab") as file:
             file.write(json.dumps(entry).encode() + b"\n")
             file.flush()
-            if durable:
-                os.fsync(file.fileno())
+            os.fsync(file.fileno())
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
