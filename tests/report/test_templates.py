@@ -18,9 +18,9 @@ def test_a_key_is_never_a_method(name):
             rendered(f"{{% if {source} %}}{{% endif %}}", found={})
 
 
-def test_a_method_can_be_called_whatever_the_keys():
+def test_a_mapping_can_be_listed_whatever_its_keys():
     assert (
-        rendered("{% for name, n in found.items() %}{{ name }} {{ n }}{% endfor %}", found={"items": 2})
+        rendered("{% for name, n in found | items %}{{ name }} {{ n }}{% endfor %}", found={"items": 2})
         == "items 2"
     )
 

@@ -1,15 +1,13 @@
 """Rendering a template. Every value is escaped, so users' names stay text."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from jinja2.ext import Extension
-from jinja2.lexer import Token, TokenStream
 
 from headstart.tables.names import counted, readable
 
@@ -38,26 +36,16 @@ class Axis:
         return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
 
 
-class _DotsAreKeys(Extension):
-    """Reads `a.b` as `a["b"]` unless it is called or assigned to.
+class _Environment(Environment):
+    """Jinja tries attributes first, so `structure.clear` would be the method `dict.clear`, and always true.
 
-    Jinja tries attributes first, so `structure.clear` would be the method `dict.clear`, and always true.
+    Here a mapping has only its keys. Templates use the filter `items` in place of the method.
     """
 
-    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
-        for token in stream:
-            is_name = token.type == "dot" and stream.current.type == "name"
-            if is_name and stream.look().type not in ("lparen", "assign"):
-                yield Token(token.lineno, "lbracket", "[")
-                yield Token(token.lineno, "string", next(stream).value)
-                yield Token(token.lineno, "rbracket", "]")
-            else:
-                yield token
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute)
 
-
-class _Environment(Environment):
     def getitem(self, obj: Any, argument: Any) -> Any:
-        """A key that a mapping lacks is undefined, and is not sought among its methods."""
         if isinstance(obj, Mapping) and argument not in obj:
             return self.undefined(obj=obj, name=argument)
         return super().getitem(obj, argument)
@@ -66,7 +54,6 @@ class _Environment(Environment):
 @cache
 def _environment() -> Environment:
     environment = _Environment(
-        extensions=[_DotsAreKeys],
         loader=PackageLoader("headstart.report"),
         autoescape=True,
         undefined=StrictUndefined,
