@@ -95,6 +95,17 @@ def test_nor_can_one_that_gives_a_column_another_role(tmp_path, option):
         AutoClusterer(**{option: "side" if option == "keep" else "mail"}).fit(table, out=tmp_path)
 
 
+@pytest.mark.parametrize("name", ["row", "cluster", "warning", "runner_up_1"])
+def test_ids_survive_whatever_their_column_is_called(name):
+    ids = [f"n{row}" for row in range(120)]
+    table = pd.DataFrame(make_blobs(120, random_state=0)[0], columns=["a", "b"]).assign(**{name: ids})
+    model = AutoClusterer(k=3, id=name).fit(table)
+    table.loc[0, "a"] = 1e6
+    with pytest.warns(UserWarning, match="out of range"):
+        assigned = model.predictions(table)
+    assert (assigned.iloc[:, 1].tolist(), assigned.columns[-1]) == (ids, "warning")
+
+
 def test_a_model_of_an_array_takes_any_kind_of_table():
     cells = make_blobs(60, random_state=0)[0]
     model = AutoClusterer().fit(cells)

@@ -31,13 +31,9 @@ class Model:
         names = ["row", "cluster", *(f"runner_up_{place}" for place in range(1, len(labels)))]
         columns = list(zip(names, [np.arange(1, len(labels[0]) + 1), *labels], strict=True))
         if ids:
-            columns.insert(
-                1,
-                (
-                    distinct_names([*names, "id" if ids.name.isdecimal() else ids.name])[-1],
-                    ids.text().to_numpy(zero_copy_only=False),
-                ),
-            )
+            # `predict` may add a column that is called "warning".
+            name = distinct_names([*names, "warning", "id" if ids.name.isdecimal() else ids.name])[-1]
+            columns.insert(1, (name, ids.text().to_numpy(zero_copy_only=False)))
         return dict(columns)
 
     def save(self, folder: Path) -> None:
