@@ -31,6 +31,7 @@ def save(folder, version=1, ids=("a",)):
         write_json(stage / "model.json", {"version": version})
         write_arrays(stage / "model.safetensors", {"weights": np.full(100, version, np.float32)})
         write_json(stage / "schema.json", {"version": version})
+        write_json(stage / "config.json", {"version": version})
 
     claim(folder, JOB)
     table = {"row": np.array([1]), "id": np.array(ids, object), "cluster": np.array([version])}
@@ -175,7 +176,7 @@ def test_the_users_own_files_in_a_run_folder_stay(tmp_path):
     assert [file.read_text() for file in own] == ["mine"] * 4
 
 
-@pytest.mark.parametrize("name", ["schema.json", "clusters.csv", "report.html"])
+@pytest.mark.parametrize("name", ["schema.json", "config.json", "clusters.csv", "report.html"])
 def test_a_result_that_the_user_has_reworked_is_kept(tmp_path, name):
     save(tmp_path)
     assert save(tmp_path, 2)["warnings"] == []

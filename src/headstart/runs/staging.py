@@ -9,7 +9,7 @@ from pathlib import Path
 
 from headstart.errors import InputError
 from headstart.runs.earlier import is_page, is_predictions
-from headstart.runs.integrity import is_unchanged
+from headstart.runs.integrity import MODEL_FILES, is_unchanged
 from headstart.runs.output import JOB, TABLES
 from headstart.runs.writing import PARTIAL, move, partial_in, writing_to
 
@@ -84,7 +84,7 @@ def _is_earlier_result(path: Path, new: Path) -> bool:
     if not path.is_file():
         return False
     # Without a summary the last move was cut short, and the checksums may be those of other files.
-    if path.name in (*TABLES, "schema.json") and path.with_name(SUMMARY).exists():
+    if path.name not in MODEL_FILES and path.with_name(SUMMARY).exists():
         unchanged = is_unchanged(path)
         if unchanged is not None:
             return unchanged or path.stat().st_size == 0
