@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, count
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from anyio import from_thread
 from mcp.server import MCPServer
@@ -38,7 +38,6 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _COLUMN = "What columns hold: number, category, ordered:a,b,c, text, date, tags, vector or id."
 
-T = TypeVar("T")
 Top = Annotated[int, Field(ge=1, le=_MOST_ITEMS)]
 Seconds = Annotated[
     float, Field(gt=0, le=3600, description="In seconds. Keep it below the time that your client waits.")
@@ -413,7 +412,7 @@ def _reporter(context: Context) -> Callable[[str, bool], None]:
     return report
 
 
-def _fitting(items: Sequence[T]) -> list[T]:
+def _fitting[T](items: Sequence[T]) -> list[T]:
     """The first items, as many as are short enough together."""
     sizes = accumulate(len(repr(item)) for item in items)
     return [item for item, size in zip(items, sizes, strict=True) if size <= _MOST_ANSWER]

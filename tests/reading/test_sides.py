@@ -185,7 +185,7 @@ def test_new_users_are_predicted_from_the_known_items_or_refused():
     assert np.mean(model.predict(month(1000)) == np.arange(300) % 2) > 0.95
     by_labels = {"propagation": "none", "depth": 1, "labels": True}
     model = NodeClassifier(config={"space": "gnn", "config": by_labels}).fit(graph)
-    with pytest.raises(InputError, match="much weaker. Pass it together with the training graph"):
+    with pytest.raises(InputError, match=r"much weaker\. Pass it together with the training graph"):
         model.predict(month(1000))
     with pytest.warns(UserWarning, match="are left out"):
         model.predict(month(1000), force=True)

@@ -46,7 +46,7 @@ def clustering(summary: Mapping[str, Any], out: Path) -> None:
     ending(summary["warnings"], f"Clusters: {out / 'clusters.csv'}", f"Report: {out / 'report.html'}")
 
 
-def advice(found: "Advice") -> None:
+def advice(found: Advice) -> None:
     if found.similar:
         table(
             ("Known table", "similarity"),

@@ -19,7 +19,7 @@ _HINTS = {
 }
 
 
-def recommendation(found: "Recommendation", *, for_data: bool) -> None:
+def recommendation(found: Recommendation, *, for_data: bool) -> None:
     similar, first = [vars(neighbour) for neighbour in found.similar], found.designs[0].design
     if for_data:
         rows = (
@@ -51,7 +51,7 @@ def name_of(dataset: str, origin: str, **_: Any) -> str:
     return f"{dataset} (yours)" if origin == "history" else dataset
 
 
-def change(made: "Change", verb: str) -> None:
+def change(made: Change, verb: str) -> None:
     largest = sorted(made.datasets.items(), key=lambda pair: -pair[1])
     rows = [(name, f"{count:,}") for name, count in largest[:_MOST_DATASETS]]
     if rest := largest[_MOST_DATASETS:]:
@@ -66,7 +66,7 @@ def change(made: "Change", verb: str) -> None:
     )
 
 
-def answer(found: "Answer") -> None:
+def answer(found: Answer) -> None:
     def cell(value: Any) -> str:
         if isinstance(value, bool | list | dict):
             return json.dumps(value, ensure_ascii=False)

@@ -42,7 +42,9 @@ def columns_of(
     The `steady` columns seldom change from one row to the next, and are read a stretch at a time.
     """
     stretches, positions = [], [defaultdict[Any, int](count().__next__) for _ in texts]
-    found = [[np.empty(0, kind)] for kind in (*[np.int64] * len(texts), *[np.float64] * len(numbers))]
+    found: list[list[np.ndarray]] = [
+        [np.empty(0, kind)] for kind in (*[np.int64] * len(texts), *[np.float64] * len(numbers))
+    ]
     for rows in chunks:
         stretches += [(same, len(list(some))) for same, some in groupby(rows, itemgetter(slice(len(steady))))]
         for place, arrays in enumerate(found):

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
-Value: TypeAlias = str | int | float | bool | None
+type Value = str | int | float | bool | None
 
 
 def is_number(value: Any) -> TypeGuard[float]:
@@ -108,7 +108,7 @@ class Range:
         return (math.log(low), math.log(high)) if self.log else (low, high)
 
 
-Domain: TypeAlias = Choice | Range
+type Domain = Choice | Range
 
 
 def plain(value: Any) -> Value:

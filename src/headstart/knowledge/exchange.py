@@ -45,7 +45,7 @@ def is_export(path: Path) -> bool:
     try:
         with path.open("rb") as file:  # Arrow itself opens no file whose name is not UTF-8.
             return _METADATA in (parquet.read_metadata(file).metadata or {})
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return False
 
 

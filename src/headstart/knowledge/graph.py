@@ -202,7 +202,7 @@ class Knowledge:
         return self.address is not None and (self.address.path is None or self.address.path.exists())
 
     @property
-    def _store(self) -> "Store":
+    def _store(self) -> Store:
         from headstart.knowledge.store import Store
 
         assert self.address

@@ -26,7 +26,7 @@ class InferredSpace(Space):
         def nearest(parameter: Parameter) -> Any:
             try:
                 return parameter.domain.nearest(config[parameter.name])
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 return parameter.domain.default
 
         return self.assemble(nearest)

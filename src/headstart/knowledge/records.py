@@ -57,7 +57,7 @@ class Dataset:
         """All that it and its family are called, in lower case."""
         return {name.casefold() for name in (self.name, self.family, *self.attributes.get("aliases", ()))}
 
-    def updated(self, newer: "Dataset") -> "Dataset":
+    def updated(self, newer: Dataset) -> Dataset:
         """With all that a newer record says. What that leaves out, or at its default, stays."""
         return replace(
             self,

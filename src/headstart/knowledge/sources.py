@@ -45,7 +45,7 @@ class Source:
         """The scores, signed so that larger is better."""
         return self.direction.sign * self.scores
 
-    def common(self, other: "Source") -> tuple[np.ndarray | slice, np.ndarray | slice]:
+    def common(self, other: Source) -> tuple[np.ndarray | slice, np.ndarray | slice]:
         """Where the configs that both have measured stand, here and in the other."""
         if np.array_equal(self.rows, other.rows):
             return slice(None), slice(None)

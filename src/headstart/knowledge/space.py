@@ -82,7 +82,7 @@ class Space:
         A name or a flag is one-hot. A number has a step for each value that it reaches, so that what is
         learnt of a depth carries over to greater ones. A parameter that a config lacks is all zeros.
         """
-        blocks = [np.empty((len(configs), 0))]
+        blocks: list[np.ndarray] = [np.empty((len(configs), 0))]
         for name, domain in self.domains().items():
             values = [config.get(name, _ABSENT) for config in configs]
             if isinstance(domain, Choice) and not domain.ordered:

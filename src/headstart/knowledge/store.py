@@ -45,7 +45,7 @@ class Store:
         self._address, self.patience = address, patience
         try:
             url = sql.make_url(address.url or sql.URL.create("sqlite", database=str(address.path)))
-        except (ValueError, sql.exc.ArgumentError):
+        except ValueError, sql.exc.ArgumentError:
             raise InputError(
                 "The store's URL must be like postgresql://user:password@host:port/name."
             ) from None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,8 +12,6 @@ from torch import Tensor
 
 from headstart.nn.propagation import Propagation
 from headstart.nn.sparse import Sparse
-
-T = TypeVar("T")
 
 EVERYWHERE = math.inf
 """A number of hops that takes in every node, also those in other components."""
@@ -134,7 +132,7 @@ class Field:
     def _nodes_of(self, x: Tensor | Sparse) -> np.ndarray:
         return next(nodes for nodes in (self._all, *self._levels) if len(nodes) == x.shape[0])
 
-    def _keep(self, kind: Hashable, rows: np.ndarray, columns: np.ndarray, build: Callable[[], T]) -> T:
+    def _keep[T](self, kind: Hashable, rows: np.ndarray, columns: np.ndarray, build: Callable[[], T]) -> T:
         kept = self._inputs.kept if len(rows) == len(self._all) else self._kept
         key = kind, len(rows), len(columns)
         if key not in kept:

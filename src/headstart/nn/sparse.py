@@ -29,7 +29,7 @@ class Pattern:
         return torch.repeat_interleave(self.offsets.diff())
 
     @cached_property
-    def transpose(self) -> tuple["Pattern", Tensor]:
+    def transpose(self) -> tuple[Pattern, Tensor]:
         """The transposed pattern, and where each of its entries stands in this one."""
         columns, offsets = self.columns.cpu().numpy(), self.offsets.cpu().numpy()
         positions = np.arange(len(columns), dtype=columns.dtype)
@@ -38,7 +38,7 @@ class Pattern:
         return Pattern.of(flipped, device), torch.as_tensor(flipped.data, device=device)
 
     @cached_property
-    def pieces(self) -> tuple["Pattern", "Pattern"] | None:
+    def pieces(self) -> tuple[Pattern, Pattern] | None:
         """If any row is long: the same entries cut into short rows, and which of those make up each row."""
         lengths = self.offsets.diff()
         if not (lengths > _LONG_ROW).any():
@@ -80,7 +80,7 @@ class Sparse:
         return self.pattern.shape
 
     @cached_property
-    def transpose(self) -> "Sparse":
+    def transpose(self) -> Sparse:
         pattern, positions = self.pattern.transpose
         return Sparse(pattern, self.values.detach().index_select(0, positions))
 

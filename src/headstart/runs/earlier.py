@@ -55,5 +55,5 @@ def _column_names(path: Path) -> list[str]:
             with path.open("rb") as file:
                 return parquet.read_schema(file).names
         return next(csv.reader(io.StringIO(start.decode("utf-8-sig", "replace"), newline="")), [])
-    except (pa.ArrowException, OSError, csv.Error):
+    except pa.ArrowException, OSError, csv.Error:
         return []

@@ -141,7 +141,7 @@ def deliver(save: Callable[[Path], None], folder: Path) -> None:
         try:
             refuge = Path(tempfile.mkdtemp(prefix="headstart-"))
             save(refuge)
-        except (InputError, OSError):
+        except InputError, OSError:
             raise error from None
         raise InputError(f"{error} The model was saved in {refuge} instead.") from None
 

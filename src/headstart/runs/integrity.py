@@ -51,7 +51,7 @@ def is_unchanged(path: Path) -> bool | None:
     """Whether a run's file matches its checksum. None if it has none."""
     try:
         expected = read_json(path.with_name(CHECKSUMS))[path.name]
-    except (InputError, KeyError, TypeError):
+    except InputError, KeyError, TypeError:
         return None
     return _sha256(path) == expected
 

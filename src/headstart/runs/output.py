@@ -96,7 +96,7 @@ def _as_arrow(values: np.ndarray | pa.ChunkedArray) -> pa.Array | pa.ChunkedArra
         values = values.astype(object)
     try:
         column = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeEncodeError):
+    except pa.ArrowException, OverflowError, TypeError, UnicodeEncodeError:
         return pa.array([_as_text(value) for value in values], pa.string())
     return column.cast(pa.string()) if pa.types.is_null(column.type) else column
 

@@ -4,14 +4,12 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from headstart.knowledge.records import Config
 from headstart.transfer.strategy import Measures
-
-T = TypeVar("T")
 
 GRACE_SECONDS = 1.0
 
@@ -71,7 +69,7 @@ class Executor(Protocol):
         """The next news of any running job."""
 
 
-def shares(parts: Sequence[T], deadline: float) -> Iterator[tuple[T, float]]:
+def shares[T](parts: Sequence[T], deadline: float) -> Iterator[tuple[T, float]]:
     """Each part with its own deadline: an equal share of the time that is left when its turn comes."""
     for done, item in enumerate(parts):
         yield item, time.time() + (deadline - time.time()) / (len(parts) - done)

@@ -3,13 +3,10 @@
 import time
 from collections.abc import Callable, Iterable
 from copy import copy
-from typing import TypeVar
 
 from headstart.errors import InputError, StoreError
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result
-
-T = TypeVar("T")
 
 _MOMENT, _REST, _LONGEST = 0.2, 10, 30
 
@@ -35,7 +32,7 @@ class Memory:
             return [f"This run was not remembered{also}. {self._unwritten}"]
         return [f"Your earlier runs were not used. {self._unread}"] if self._unread else []
 
-    def recall(self, read: Callable[[Knowledge], T], seconds: float) -> T:
+    def recall[T](self, read: Callable[[Knowledge], T], seconds: float) -> T:
         """What `read` finds in the knowledge, or in the packs if the store fails or is locked so long."""
         self._knowledge.patience = min(max(seconds, _MOMENT), _LONGEST)
         try:

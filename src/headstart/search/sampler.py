@@ -125,7 +125,7 @@ class TransferSampler(BaseSampler):
         domain, plan = domain_of(param_distribution), self._plan(study, trial) or {}
         try:
             value = domain.nearest(plan[param_name])
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             return self._tpe.sample_independent(study, trial, param_name, param_distribution)
         if isinstance(param_distribution, CategoricalDistribution) and isinstance(domain, Choice):
             return param_distribution.choices[domain.values.index(value)]

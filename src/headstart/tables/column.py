@@ -204,5 +204,5 @@ def _as_text(cells: pa.Array) -> pa.Array:
         return pc.if_else(pc.is_nan(wide), None, pc.coalesce(integers, cells.cast(TEXT)))
     try:
         return cells.cast(TEXT)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], TEXT)

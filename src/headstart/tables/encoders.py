@@ -163,7 +163,7 @@ def _items(column: Column) -> tuple[Column, np.ndarray]:
     try:
         lists = column.lists()
         items, rows = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
-    except (pa.ArrowException, AttributeError):
+    except pa.ArrowException, AttributeError:
         raise InputError(
             f"{column.origin.name}: the cells of column {column.name!r} must be lists."
         ) from None

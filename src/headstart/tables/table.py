@@ -98,7 +98,7 @@ class Table:
             c.declared(missing=tuple(dict.fromkeys([*c.schema.missing, *missing]))) for c in signed
         )
 
-    def headerless(self) -> "Table":
+    def headerless(self) -> Table:
         """The table with its header as a first row, for a caller that can tell that it was data."""
         assert self.header
         assert self.origin.lines is not None
@@ -129,7 +129,7 @@ def arrow_array(values: Any) -> pa.Array:
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, TypeError, OverflowError):
+        except pa.ArrowException, TypeError, OverflowError:
             values = pa.array([cell_text(value) for value in values], pa.string())
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 

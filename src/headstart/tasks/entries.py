@@ -34,7 +34,7 @@ _SHARED_OPTIONS = {"id", "ignore", "column", "missing", "schema", "header", "nam
 _TABLE_OPTIONS = {*_SHARED_OPTIONS, "keep", "sheet"}
 
 
-def load(folder: str | os.PathLike[str]) -> "NodeClassifier | AutoClusterer":
+def load(folder: str | os.PathLike[str]) -> NodeClassifier | AutoClusterer:
     """The fitted model in a run folder. Loading runs no code from it."""
     if read_job(Path(folder)).get("task") == "clustering":
         from headstart.tasks.clusters.clusterer import AutoClusterer
@@ -69,7 +69,7 @@ def recommend(
     description: str | None = None,
     store: str | os.PathLike[str] | None = None,
     **reading: Any,
-) -> "Recommendation | Advice":
+) -> Recommendation | Advice:
     """The `top` designs for a graph or images, or clustering algorithms for a table, from what is known.
 
     Args:
@@ -148,7 +148,7 @@ def _as_graph(data: Any, reading: dict[str, Any]) -> Any:
     return graph
 
 
-def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> "tuple[str, Reading] | None":
+def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> tuple[str, Reading] | None:
     """Its name and its columns, unless it is a graph."""
     for_graph, for_table = reading.keys() - _TABLE_OPTIONS, space in TABLE_SPACES
     if for_table and for_graph:

@@ -169,7 +169,7 @@ class KnowledgeGraph:
         *,
         limit: int = 10_000,
         time: float = 30,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """The answer to a Cypher query that only reads. It warns if there are more than `limit` rows."""
         import pandas as pd
 
@@ -180,7 +180,7 @@ class KnowledgeGraph:
             warnings.warn(f"These are the first {limit:,} rows. Raise limit for more.", stacklevel=2)
         return pd.DataFrame(answer.rows, columns=answer.columns)
 
-    def schema(self) -> "pd.DataFrame":
+    def schema(self) -> pd.DataFrame:
         """Each kind of entity and relation that `query` knows, with its count and its properties."""
         import pandas as pd
 

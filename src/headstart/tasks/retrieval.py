@@ -132,7 +132,7 @@ def retrieve(subject: Subject, retrieval: Retrieval, strategy: str | None, top: 
 def _lacks_overlap(sources: Sources) -> bool:
     """Whether most configs were measured once, as under a sampler, so that only a surrogate can pool them."""
     counts = np.bincount(np.concatenate([source.rows for source in sources]))
-    return len(sources) > 1 and counts.sum() < min(1.5 * np.count_nonzero(counts), _MOST_POOLED)
+    return len(sources) > 1 and int(counts.sum()) < min(1.5 * int(np.count_nonzero(counts)), _MOST_POOLED)
 
 
 def design_of(space: Space, config: Config, settings: Config) -> Design | Described:

@@ -82,7 +82,7 @@ def score_measure(
         truth = np.array([transferability(other, target, tau, epsilons) for other in others])
         if (known := np.isfinite(truth)).sum() >= 3:
             values, truth = measured(measure, target, others)[known], truth[known]
-            nearest = others[np.flatnonzero(known)[values.argmax()]]
+            nearest = others[int(np.flatnonzero(known)[values.argmax()])]
             before, after = transferred(nearest, target, tau)
             ranks = _correlation(stats.rankdata(values), stats.rankdata(truth))
             names = target.dataset.name, nearest.dataset.name

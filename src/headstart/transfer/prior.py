@@ -34,7 +34,7 @@ class Expected:
     scores: np.ndarray
     costs: np.ndarray
 
-    def __add__(self, other: "Expected") -> "Expected":
+    def __add__(self, other: Expected) -> Expected:
         return Expected(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 

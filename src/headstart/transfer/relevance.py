@@ -35,7 +35,7 @@ class Neighbour:
     configs: int
 
     @classmethod
-    def of(cls, source: Source, similarity: float) -> "Neighbour":
+    def of(cls, source: Source, similarity: float) -> Neighbour:
         return cls(source.dataset.name, source.origin, similarity, source.metric, len(source.rows))
 
 

@@ -157,5 +157,5 @@ def _first_object(reply: str) -> dict[str, Any]:
     text = reply.rpartition("</think>")[2]
     try:
         return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Fault("malformed", "it is not a JSON object") from None

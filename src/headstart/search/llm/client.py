@@ -165,7 +165,7 @@ class LanguageModel:
             if isinstance(error, openai.APITimeoutError) and "Connect" not in type(error.__cause__).__name__:
                 raise TimeoutError from None
             raise Fault("unreachable", "no server answers there", retry=False) from None
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except AttributeError, LookupError, TypeError, ValueError:
             raise Fault("rejected", "the reply is not a chat completion", retry=False) from None
 
     @property
@@ -191,6 +191,6 @@ def _retry_after(headers: Mapping[str, str]) -> float:
     try:
         date = parsedate_tz(text)
         seconds = mktime_tz(date) - time.time() if date else float(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return _USUAL_WAIT
     return _USUAL_WAIT if math.isnan(seconds) else max(seconds, 0)

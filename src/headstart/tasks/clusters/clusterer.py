@@ -141,7 +141,7 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
         return self._fitted.assignments[0].labels(cells)
 
     @one_thread()
-    def predictions(self, X: Any = None, *, force: bool = False) -> "pd.DataFrame":
+    def predictions(self, X: Any = None, *, force: bool = False) -> pd.DataFrame:
         """The table of `clusters.csv`, with the runners-up; by default for the rows that were fitted.
 
         If any rows are unusual, as `predict` tells, a column `warning` says how.

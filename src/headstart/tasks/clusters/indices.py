@@ -76,7 +76,7 @@ class Partitions:
         crossing = np.zeros(self._labels.shape, np.uint8)
         for neighbour in geometry.neighbours.T:
             crossing += self._labels != self._labels[neighbour]
-        points, partitions = np.nonzero(crossing)
+        points, partitions = np.argwhere(crossing).T
         border, weights = (
             self._clusters[points, partitions],
             crossing[points, partitions] / geometry.neighbours.shape[1],

@@ -1,7 +1,6 @@
 """What the knowledge graph says of a table: the known ones like it, and the methods that did well on them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,10 +10,10 @@ from headstart.tasks.clusters.profile import STATISTICS
 from headstart.tasks.clusters.space import METHODS, Method
 from headstart.transfer.similarity import source_weights
 
-T = TypeVar("T", bound=Hashable)
 
-
-def best_scores(sources: Sources, groups: Sequence[T], group_of: Callable[[Config], T]) -> np.ndarray:
+def best_scores[T: Hashable](
+    sources: Sources, groups: Sequence[T], group_of: Callable[[Config], T]
+) -> np.ndarray:
     """(s, g) the best score of each group of configs on each source, and 0 where it has none."""
     positions = np.array([groups.index(group_of(sources.config(row))) for row in range(len(sources.keys))])
     best = np.zeros((len(sources), len(groups)))

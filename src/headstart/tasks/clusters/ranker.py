@@ -24,7 +24,7 @@ _ALIKE = 0.6
 
 @dataclass(frozen=True)
 class Ranker:
-    forests: Sequence["lightgbm.Booster"]
+    forests: Sequence[lightgbm.Booster]
 
     @classmethod
     @cache

@@ -48,7 +48,7 @@ class Method(NamedTuple):
     algorithm: str
 
     @classmethod
-    def of(cls, config: Config) -> "Method":
+    def of(cls, config: Config) -> Method:
         return cls(str(config["scaling"]), str(config["algorithm"]))
 
     def config(self, value: float) -> Config:

@@ -76,5 +76,6 @@ def _trait(feature: Feature, column: np.ndarray, inside: np.ndarray) -> dict[str
             "others": shares[1][best],
         }
     # A column that is mostly one value has the same median everywhere.
-    name, typical = ("mean", np.mean) if np.median(own) == np.median(rest) else ("median", np.median)
+    name = "mean" if np.median(own) == np.median(rest) else "median"
+    typical = getattr(np, name)
     return {"column": feature.name, name: float(typical(own)), "others": float(typical(rest))}

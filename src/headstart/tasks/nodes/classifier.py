@@ -161,7 +161,7 @@ class NodeClassifier:
 
     def predictions(
         self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """The table of `predictions.csv`. The arguments are those of `predict`.
 
         If any nodes are unusual, a column `warning` says how.
@@ -186,7 +186,7 @@ class NodeClassifier:
         restored._model, restored.summary_ = Model.load(folder), summary
         return restored
 
-    def to_pyg(self) -> "nn.Module":
+    def to_pyg(self) -> nn.Module:
         """The model's best neural member as a module of plain PyG layers.
 
         `module(data.x, data.edge_index, data.edge_weight)` returns logits. `data` comes from `to_pyg_data`.
@@ -201,7 +201,7 @@ class NodeClassifier:
             )
         return pyg.to_module(*model.members()[0][:2])
 
-    def to_pyg_data(self, graph: Any, *, nodes: Any = None, labels: Any = None) -> "Data":
+    def to_pyg_data(self, graph: Any, *, nodes: Any = None, labels: Any = None) -> Data:
         """A graph as the module of `to_pyg` takes it, with its features encoded."""
         model, read = self._exported(), self._read(graph, nodes, labels)
         from headstart.tasks.nodes.models import pyg

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from headstart.errors import InputError
 from headstart.knowledge.records import Config
@@ -19,8 +19,6 @@ from headstart.tasks.nodes.spaces.graphsage import SageSpace, Schedule
 from headstart.tasks.nodes.spaces.precomputed import PrecomputedSpace
 from headstart.tasks.nodes.spaces.settings import Settings
 from headstart.transfer.strategy import Proposal
-
-T = TypeVar("T")
 
 STATISTICS = (
     "adjusted_homophily",
@@ -150,7 +148,7 @@ SIMPLE = (
 """Every fit begins with these. They need no torch, so even the shortest one has an answer."""
 
 
-def _look_up(what: str, name: str, choices: Mapping[str, T]) -> T:
+def _look_up[T](what: str, name: str, choices: Mapping[str, T]) -> T:
     if name not in choices:
         raise InputError(f"{what} {name} is not known. Choose one of {', '.join(choices)}.")
     return choices[name]

@@ -75,7 +75,9 @@ class Ensemble:
             path.append(min(path[-1] + single, key=brier))
         votes = min(path, key=brier)
         order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
-        ensemble = cls(tuple(candidates[i] for i in order), tuple((votes[order] / votes.sum()).tolist()))
+        ensemble = cls(
+            tuple(candidates[i] for i in order.tolist()), tuple((votes[order] / votes.sum()).tolist())
+        )
         return (
             ensemble
             if problem.validate(ensemble.validation) >= leader.score - error

@@ -202,7 +202,7 @@ def _refit(stages: Stages, graph: Graph, split: Split, scored: Ensemble) -> Ense
     allowed = split.used & (labels < len(stages.problem.classes))
     try:
         return stages.refit(scored, np.where(allowed, labels, UNLABELLED), longer=split.matched)
-    except (KeyboardInterrupt, WorkersError):
+    except KeyboardInterrupt, WorkersError:
         return scored
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -157,7 +158,9 @@ def _agree(
 
 def _row_hashes(features: Matrix, columns: np.ndarray | None = None) -> np.ndarray:
     """(n,) equal for equal rows. The sums are of integers, since those of floats depend on a row's place."""
-    factors = np.random.default_rng(0).integers(2**64, size=features.shape[1], dtype=np.uint64) | np.uint64(1)
+    factors: Any = np.random.default_rng(0).integers(
+        2**64, size=features.shape[1], dtype=np.uint64
+    ) | np.uint64(1)
     if columns is not None:
         factors = factors * columns
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,8 +10,6 @@ from scipy import sparse
 from headstart.nn.propagation import Propagation
 from headstart.tasks.nodes.graph import Graph, Matrix
 from headstart.tasks.nodes.structural import structural_features
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ class Material:
         """What is kept stays behind: it may be growing in one thread while another sends this to a worker."""
         return vars(self) | {"_kept": {}}
 
-    def keep(self, key: Hashable, build: Callable[[], T]) -> T:
+    def keep[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """What `build` gives, built once for this graph."""
         if key not in self._kept:
             self._kept[key] = build()

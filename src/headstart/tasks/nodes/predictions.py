@@ -65,7 +65,7 @@ def typed_classes(names: Sequence[str], *, text: bool = False) -> np.ndarray:
     for kind in np.int64, np.float64:
         try:
             values = np.array([kind(name) for name in names])
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             continue
         written = all(
             str(value) in (name, f"{name}.0") for value, name in zip(values.tolist(), names, strict=True)

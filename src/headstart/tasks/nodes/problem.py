@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -105,7 +105,11 @@ def in_id_order(graph: Graph) -> tuple[Graph, np.ndarray]:
     edges = graph.edges[order][:, order]
     edges.sort_indices()
     split = None if graph.split is None else graph.split[order]
-    columns = {"ids": graph.ids[order], "features": graph.features[order], "labels": graph.labels[order]}
+    columns: dict[str, Any] = {
+        "ids": graph.ids[order],
+        "features": graph.features[order],
+        "labels": graph.labels[order],
+    }
     return replace(graph, edges=edges, split=split, **columns), np.argsort(order)
 
 

@@ -38,7 +38,7 @@ class Effort:
     best_step: int = 1
     timed_out: bool = False
 
-    def __or__(self, other: "Effort") -> "Effort":
+    def __or__(self, other: Effort) -> Effort:
         steps, best_step = max(self.steps, other.steps), max(self.best_step, other.best_step)
         return Effort(steps, best_step, self.timed_out or other.timed_out)
 

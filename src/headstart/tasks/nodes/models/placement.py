@@ -4,14 +4,12 @@ import gc
 import os
 import warnings
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
 from headstart.nn.device import CPU, device, is_out_of_memory
 from headstart.tasks.nodes.material import Material
-
-T = TypeVar("T")
 
 # Below both, an epoch on a GPU is mostly the launching of kernels, for which workers must take turns.
 _FEW_NODES = 10_000
@@ -30,7 +28,7 @@ def kept_on(place: torch.device, material: Material) -> dict[Hashable, Any]:
     return material.keep(place, dict)
 
 
-def run_placed(work: Callable[[torch.device], T], material: Material) -> T:
+def run_placed[T](work: Callable[[torch.device], T], material: Material) -> T:
     """Run `work` on the device for this graph, and again on the CPU if the GPU has too little memory."""
     place = device_for(material)
     if place == CPU:

@@ -39,7 +39,7 @@ class Cell(NamedTuple):
 
 class _Branch(NamedTuple):
     operation: str
-    children: tuple["_Branch", ...] = ()
+    children: tuple[_Branch, ...] = ()
 
 
 _SKIP = _Branch("skip")
