@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/headstart fit demo/digits.csv --nodes demo/nodes.csv --label digit --time 20 --out demo/run --store none
 
 test: .venv/installed
-	$(BIN)/pytest -q -m "not slow"
+	$(BIN)/pytest -q -m "not slow" --numprocesses 2 --dist loadfile
 
 slow: .venv/installed
 	$(BIN)/pytest -q -m slow

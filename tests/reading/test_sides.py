@@ -172,10 +172,10 @@ def test_a_dict_of_labels_is_about_the_kind_that_the_node_table_describes():
     assert graph.examples.sum() == 160
 
 
-def test_new_users_are_predicted_from_the_known_items_or_refused():
+def test_new_users_are_predicted_from_the_known_items():
     def month(first):
         users = first + np.arange(300).repeat(6)
-        items = np.random.default_rng(first).integers(15, size=len(users)) + 15 * (users % 2)
+        items = np.random.default_rng(first).integers(60, size=len(users)) + 50 * (users % 2)
         return pd.DataFrame({"user_id": users, "item_id": items})
 
     labels = pd.DataFrame({"user_id": range(300), "label": np.arange(300) % 2})
@@ -183,9 +183,14 @@ def test_new_users_are_predicted_from_the_known_items_or_refused():
     by_items = {"propagation": "none", "depth": 1, "adjacency": True}
     model = NodeClassifier(config={"space": "gnn", "config": by_items}).fit(graph)
     assert np.mean(model.predict(month(1000)) == np.arange(300) % 2) > 0.95
-    by_labels = {"propagation": "none", "depth": 1, "labels": True}
-    model = NodeClassifier(config={"space": "gnn", "config": by_labels}).fit(graph)
+
+
+def test_other_nodes_are_refused_if_little_of_the_model_applies_to_them(communities):
+    edges, nodes, _ = communities(signal=0)
+    by_labels = {"space": "gnn", "config": {"propagation": "none", "depth": 1, "labels": True}}
+    model = NodeClassifier(config=by_labels).fit(read_graph(edges, nodes=nodes, label="topic"))
+    edges, nodes = "new " + edges, nodes.assign(id="new " + nodes["id"])
     with pytest.raises(InputError, match=r"much weaker\. Pass it together with the training graph"):
-        model.predict(month(1000))
+        model.predict(edges, nodes=nodes)
     with pytest.warns(UserWarning, match="are left out"):
-        model.predict(month(1000), force=True)
+        model.predict(edges, nodes=nodes, force=True)
