@@ -9,7 +9,8 @@ demo: .venv/installed
 	$(BIN)/headstart fit demo/digits.csv --nodes demo/nodes.csv --label digit --time 20 --out demo/run --store none
 
 test: .venv/installed
-	$(BIN)/pytest -q -m "not slow" --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -m "not slow" --numprocesses 2 --dist loadfile --ignore tests/machine
+	$(BIN)/pytest -q -m "not slow" tests/machine
 
 slow: .venv/installed
 	$(BIN)/pytest -q -m slow
@@ -23,4 +24,5 @@ lint: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m compileall -q src
 	touch $@

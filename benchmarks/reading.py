@@ -53,7 +53,9 @@ def generate():
     nodes = pd.DataFrame(rng.normal(size=(ROWS, 4)).round(3)).add_prefix("x")
     nodes.insert(0, "id", "n" + pd.Series(range(ROWS)).astype(str))
     nodes["region"] = rng.choice(["north", "south", "east", "west"], ROWS)
-    nodes["joined"] = (np.datetime64("2020-01-01") + rng.integers(2000, size=ROWS)).astype(str)
+    nodes["joined"] = (np.datetime64("2020-01-01") + rng.integers(2000, size=ROWS).astype("m8[D]")).astype(
+        str
+    )
     nodes["label"] = rng.choice(["a", "b", "c"], ROWS)
     for name, table in ("edges", edges), ("nodes", nodes):
         table.to_csv(f"{name}.csv", index=False)

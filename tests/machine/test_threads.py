@@ -15,7 +15,7 @@ from headstart.threads import pools, spinning
 
 
 def sizes(kind=None):
-    return {pool["num_threads"] for pool in threadpool_info() if kind in (None, pool["user_api"])}
+    return {pool["num_threads"] for pool in threadpool_info() if kind in (None, pool["user_api"])} - {0}
 
 
 @pytest.fixture

@@ -31,7 +31,9 @@ def from_matrix_market(data: bytes, path: Path, log: Log) -> Listing:
     entries = checked(partial(mminfo, io.BytesIO(data)), failure)[2]
     check_memory(f"{path}, with {entries:,} entries,", _BYTES_PER_ENTRY * entries, "Check its size line.")
     log.notes.append(f"{path}: nodes are numbered from 1, as in the file, unless a table has a node 0.")
-    return from_adjacency(str(path), checked(partial(mmread, io.BytesIO(data)), failure), first_id=1)
+    return from_adjacency(
+        str(path), checked(partial(mmread, io.BytesIO(data), spmatrix=False), failure), first_id=1
+    )
 
 
 def from_matlab(data: bytes, path: Path, log: Log) -> Listing:
@@ -40,7 +42,7 @@ def from_matlab(data: bytes, path: Path, log: Log) -> Listing:
     failure = f"{path} cannot be read as a MATLAB file up to version 7, as `save -v7` writes"
     held = checked(partial(whosmat, io.BytesIO(data)), failure)
     check_unpacked_size(path, sum(8 * math.prod(shape) for _, shape, kind in held if kind != "sparse"))
-    stored = checked(partial(loadmat, io.BytesIO(data), simplify_cells=True), failure)
+    stored = checked(partial(loadmat, io.BytesIO(data), simplify_cells=True, spmatrix=False), failure)
     # The SuiteSparse collection keeps its matrices in a struct.
     structs = [stored, *(value for value in stored.values() if isinstance(value, dict))]
     arrays = {name: x for struct in structs for name, x in struct.items() if getattr(x, "shape", ())}
