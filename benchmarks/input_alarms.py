@@ -1,7 +1,8 @@
 """How often the warnings about input fire on ordinary data: `python benchmarks/input_alarms.py DATA`.
 
 Each table, and each graph's nodes, are parted at random into 70% that stand for training and 30% that are
-compared with them. No model is trained. Every warning is printed, so that it can be judged.
+compared with them. Each table also serves as nodes, of which 30% have a random label. No model is trained.
+Every warning is printed, so that it can be judged.
 """
 
 import sys
@@ -46,7 +47,15 @@ def of_table(file):
     found, share = drift(
         part.plan.read(read_table(frame[~fitted].reset_index(drop=True), part.plan.schema))[1]
     )
-    return [*(("sentinel", warning) for warning in whole.warnings), *found], share
+    return [*(("sentinel", warning) for warning in whole.warnings), *found, *as_nodes(frame)], share
+
+
+def as_nodes(frame):
+    rng, nodes = np.random.default_rng(0), frame.reset_index(drop=True).add_prefix("the ")
+    labels = np.where(rng.random(len(nodes)) < 0.3, rng.integers(2, size=len(nodes)), -1)
+    edges = pd.DataFrame({"source": "n" + nodes.index.astype(str), "target": "n0"})
+    graph = read_graph(edges, nodes=nodes.assign(node=edges["source"]), labels=labels, id="node")
+    return [("unlabelled", warning) for warning in find_leaks(graph, np.flatnonzero(labels >= 0)).warnings]
 
 
 def of_graph(graph):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from headstart import NodeClassifier, read_graph
+from headstart.tasks.nodes.leaks import find_leaks
 
 LINEAR = {"space": "gnn", "config": {"model": "linear", "hops": 0}}
 
@@ -107,3 +108,13 @@ def test_so_is_an_outcome_on_the_edges_that_labelled_nodes_send(communities):
     of_ants = edges["source"].isin(nodes["id"][nodes["topic"] == "ant"])
     model = fitted(edges.assign(result=np.where(of_ants, "reversed", "settled")), nodes)
     assert [name.removesuffix(" (edges)") for name in named(model, "is left out")] == ["result"]
+
+
+def test_columns_that_are_nearly_always_zero_give_no_warning():
+    from sklearn.datasets import load_digits
+
+    pixels, digits = load_digits(return_X_y=True, as_frame=True)
+    edges = pd.DataFrame({"source": pixels.index, "target": np.roll(pixels.index, 1)})
+    labels = digits.where(np.random.default_rng(0).random(len(digits)) < 0.2)
+    graph = read_graph(edges, nodes=pixels, labels=labels.to_numpy())
+    assert find_leaks(graph, np.flatnonzero(labels.notna())).warnings == ()

@@ -20,6 +20,7 @@ _TAIL = 0.01
 # A number is small if the median is so many times its size.
 _SMALL, _OTHER_UNIT = 5, 50
 _MOSTLY = 0.6
+_FEW_VALUES = 50
 _MOST_NAMED = 10
 
 
@@ -51,6 +52,7 @@ class Reference(NamedTuple):
         middle_low, middle_high: Its middle 98%. Like all that follows, this leaves out zeros, which look
             the same in any unit.
         size, small: The median of its absolute values, and the share of them that are far below that.
+        scarce: It was mostly zero, and its other values were too few for anything but the range to count.
     """
 
     blank: float
@@ -62,6 +64,7 @@ class Reference(NamedTuple):
     middle_high: float = 0.0
     size: float = 0.0
     small: float = 0.0
+    scarce: bool = False
 
     def faults(self, name: str, values: np.ndarray, *, flags: bool = False) -> Iterator[Fault]:
         """A yes/no column may be all no for one group of rows, so that counts only with `flags`."""
@@ -90,7 +93,7 @@ class Reference(NamedTuple):
     def _has_shrunk(self, values: np.ndarray) -> bool:
         small = _SMALL * np.abs(values) < self.size
         least = max((1 + self.small) / 2, _by_chance(self.small, small))
-        return len(values) >= FEWEST_ROWS and bool(small.mean() > least)
+        return len(values) >= FEWEST_ROWS and not self.scarce and bool(small.mean() > least)
 
     def _tails(self, values: np.ndarray) -> np.ndarray:
         return (values < self.middle_low) | (values > self.middle_high)
@@ -98,7 +101,7 @@ class Reference(NamedTuple):
     def _out_of_range(self, values: np.ndarray) -> np.ndarray:
         span = self.high - self.low
         odd = (values < self.low - span) | (values > self.high + span)
-        if len(values) < FEWEST_ROWS:
+        if len(values) < FEWEST_ROWS or self.scarce:
             return odd
         tails = self._tails(values)
         if tails.mean() > _MOSTLY:
@@ -122,8 +125,17 @@ def reference_of(values: np.ndarray, *, categories: bool = False) -> Reference:
         return Reference(blank, None, zero)
     tail, sizes = int(_TAIL * len(others)), np.abs(others)
     size = np.median(sizes)
-    ends = known.min(), known.max(), others[tail], others[-1 - tail]
-    return Reference(blank, None, zero, *map(float, (*ends, size, np.mean(_SMALL * sizes < size))))
+    return Reference(
+        blank=blank,
+        zero=zero,
+        low=float(known.min()),
+        high=float(known.max()),
+        middle_low=float(others[tail]),
+        middle_high=float(others[-1 - tail]),
+        size=float(size),
+        small=float(np.mean(_SMALL * sizes < size)),
+        scarce=zero > 0.5 and len(others) < _FEW_VALUES,
+    )
 
 
 def newly_constant(name: str, before: np.ndarray, now: np.ndarray) -> Iterator[Fault]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from headstart.tables.drift import NEARLY_ALL, SHIFTED, Fault
+from headstart.tables.drift import FEWEST_ROWS, NEARLY_ALL, SHIFTED, Fault
 from headstart.tables.names import name_key
 from headstart.tables.schema import ColumnSchema, Kind, Role, Schema
 from headstart.tasks.nodes.graph import OF_EDGES, UNLABELLED, Graph
@@ -16,6 +16,7 @@ _NODES = 3000
 _FEWEST = 12
 _SHARE_OF_CHANCE = 0.1
 _PURE = 0.98
+_NOTABLE = 0.02
 # A column is named if it tells so much of the labels. One that is lacking does harm with far less.
 _NAMED_FROM, _LEFT_OUT_FROM = 0.6, 0.1
 
@@ -48,7 +49,7 @@ def find_leaks(graph: Graph, visible: np.ndarray) -> Leaks:
         if name in columns and _is_lacking(fault, columns[name]) and not _is_declared(graph, name):
             remedy = f"To use it, pass --column {shlex.quote(name)}={columns[name].kind}."
             left_out.setdefault(name, f"{told}, unlike the labelled ones, so it is left out. {remedy}")
-        elif fault.extent > SHIFTED:
+        elif fault.extent > SHIFTED and fault.rows.sum() >= max(FEWEST_ROWS, _NOTABLE * len(fault.rows)):
             named.setdefault(name, f"{told}; {fault.usual}. The score may not hold for them.")
     return Leaks(tuple(left_out), tuple((named | left_out).values()))
 

@@ -91,7 +91,9 @@ def _watched(listing: Listing, encoding: Encoding, numbers: Matrix) -> Iterator[
     chosen: Sequence[int] = range(len(names))
     if len(names) > WIDE:
         chosen = encoding.scaling["scaled"][:_MOST_WATCHED]
-        yield _Watched("sum of the features", np.asarray(abs(numbers).sum(axis=1), float))
+        sizes = abs(numbers)
+        np.nan_to_num(sizes if isinstance(sizes, np.ndarray) else sizes.data, copy=False, posinf=0)
+        yield _Watched("sum of the features", np.asarray(sizes.sum(axis=1), float))
     offsets = {feature.name: feature.offset for feature in encoding.nodes or () if feature.offset}
     for index, values in zip(chosen, columns_of(numbers, chosen), strict=True):
         offset = offsets.get(names[index])
