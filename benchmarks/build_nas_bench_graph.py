@@ -12,12 +12,12 @@ from pathlib import Path
 
 from nas_bench_graph import light_read
 
+from headstart.graphs.dataset import profile_of
+from headstart.graphs.profile import KBG_STATISTICS, structure_key
+from headstart.graphs.reading import read_graph
+from headstart.graphs.spaces.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result
-from headstart.tasks.nodes.dataset import profile_of
-from headstart.tasks.nodes.profile import KBG_STATISTICS, structure_key
-from headstart.tasks.nodes.reading import read_graph
-from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 
 CREDIT = (
     "NAS-Bench-Graph: Qin, Zhang, Wang, Zhang and Zhu, NeurIPS 2022 (Apache-2.0). "

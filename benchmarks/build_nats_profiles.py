@@ -9,7 +9,7 @@ from pathlib import Path
 from headstart import profile
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset
-from headstart.tasks.images.space import NatsSpace
+from headstart.papers.nats.space import NatsSpace
 
 CREDIT = "Measured by the headstart project on small samples of each dataset."
 DATASETS = {

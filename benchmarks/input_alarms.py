@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from headstart import InputError, read_graph
+from headstart.clustering.columns import read_columns
+from headstart.clustering.options import Options
+from headstart.graphs.leaks import find_leaks
+from headstart.graphs.reading import read_like
 from headstart.tables.drift import check_drift
 from headstart.tables.formats import read_table
-from headstart.tasks.clusters.columns import read_columns
-from headstart.tasks.clusters.options import Options
-from headstart.tasks.nodes.leaks import find_leaks
-from headstart.tasks.nodes.reading import read_like
 
 TASK_KINDS = "text", "fraud", "mixed"
 

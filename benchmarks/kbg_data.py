@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from headstart.graphs.profile import KBG_STATISTICS
+from headstart.graphs.spaces.cells import CellSpace
 from headstart.knowledge.graph import Knowledge
-from headstart.tasks.nodes.profile import KBG_STATISTICS
-from headstart.tasks.nodes.spaces.cells import CellSpace
 
 NAMES = "cora", "citeseer", "pubmed", "cs", "physics", "photo", "computers", "arxiv"
 

@@ -15,11 +15,11 @@ from matplotlib import pyplot
 from scipy import stats
 
 from headstart import KnowledgeGraph, profile, recommend
+from headstart.api.catalogue import subject
+from headstart.graphs.profile import KBG_STATISTICS
+from headstart.graphs.spaces.cells import CellSpace
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import key
-from headstart.tasks.catalogue import subject
-from headstart.tasks.nodes.profile import KBG_STATISTICS
-from headstart.tasks.nodes.spaces.cells import CellSpace
 from headstart.transfer import evaluation
 from headstart.transfer.measures import measures
 from headstart.transfer.relevance import relevance

@@ -13,10 +13,10 @@ from statistics import fmean, median
 
 import networkx as nx
 
-from headstart.tasks.nodes.graph import Graph
-from headstart.tasks.nodes.profile import describe
-from headstart.tasks.nodes.profile.topology import global_statistics
-from headstart.tasks.nodes.reading import read_graph
+from headstart.graphs.graph import Graph
+from headstart.graphs.profile import describe
+from headstart.graphs.profile.topology import global_statistics
+from headstart.graphs.reading import read_graph
 
 COMPARED = "amazon_computers"
 PROFILED = ("cora", "amazon_computers", "ogbn_arxiv")

@@ -14,13 +14,13 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from headstart import read_graph
+from headstart.graphs.graph import Part
+from headstart.graphs.models.cell_network import CellNetwork
+from headstart.graphs.spaces.cells import Cell, CellSettings, CellSpace
 from headstart.knowledge.graph import Knowledge
 from headstart.nn.field import Field, Inputs
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, infer, step
-from headstart.tasks.nodes.graph import Part
-from headstart.tasks.nodes.models.cell_network import CellNetwork
-from headstart.tasks.nodes.spaces.cells import Cell, CellSettings, CellSpace
 
 FLOOR = 2
 SPACE = CellSpace()

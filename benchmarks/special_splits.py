@@ -17,8 +17,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from headstart import read_graph
-from headstart.tasks.nodes.problem import in_id_order
-from headstart.tasks.nodes.split import split_nodes
+from headstart.graphs.problem import in_id_order
+from headstart.graphs.split import split_nodes
 
 
 def variants(graph):

@@ -19,7 +19,7 @@ from measuring import headstart
 from store_scale import ONE_HOP, table
 
 import headstart as library
-from headstart.tasks.images.space import EDGES
+from headstart.papers.nats.space import EDGES
 
 # Nodes, rows to cluster, results to import, and images.
 SIZES = {"small": (1000, 1000, 8000, 100), "large": (100_000, 200_000, 200_000, 20_000)}

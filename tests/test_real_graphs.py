@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from headstart import NodeClassifier
+from headstart.graphs.spaces.cells import CellSpace, config_of
 from headstart.knowledge.graph import Knowledge
-from headstart.tasks.nodes.spaces.cells import CellSpace, config_of
 
 pytestmark = pytest.mark.slow
 

@@ -9,10 +9,10 @@ import numpy as np
 from portfolio import portfolio
 
 from headstart.cli import main
-from headstart.tasks.nodes import stages
-from headstart.tasks.nodes.designs import FEATURES_ONLY
-from headstart.tasks.nodes.ensemble import Ensemble
-from headstart.tasks.nodes.options import Options
+from headstart.graphs import stages
+from headstart.graphs.designs import FEATURES_ONLY
+from headstart.graphs.ensemble import Ensemble
+from headstart.graphs.options import Options
 from headstart.transfer.strategies import Fixed
 from headstart.transfer.strategy import Proposal, by_score
 

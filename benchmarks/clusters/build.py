@@ -11,11 +11,11 @@ from practice import practice
 from surveys import survey
 from tables import tables
 
+from headstart.clustering.dataset import SAMPLE
+from headstart.clustering.space import ClusterSpace
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result
-from headstart.tasks.clusters.dataset import SAMPLE
-from headstart.tasks.clusters.dataset2graph.space import GRID, GridSpace
-from headstart.tasks.clusters.space import ClusterSpace
+from headstart.papers.dataset2graph.space import GRID, GridSpace
 
 HARDWARE = {"cpu": "AMD EPYC", "gpu": None, "os": "Linux", "threads": 1}
 CREDIT = "Measured by the headstart project on up to {:,} rows of each table. Its attributes name its source."
@@ -82,7 +82,7 @@ def grids(data):
 def ranker(data):
     from learning import train_ranker
 
-    from headstart.tasks.clusters.ranker import FILE
+    from headstart.clustering.ranker import FILE
 
     everything = tables(data)
     train_ranker(everything, practice(everything)).save(FILE)
@@ -93,7 +93,7 @@ def meta_model(data):
     from meta_models import graph_of, trained
     from safetensors.torch import save_file
 
-    from headstart.tasks.clusters.dataset2graph.selection import FILE, LAYER, REDUCTION, WIDTH
+    from headstart.papers.dataset2graph.selection import FILE, LAYER, REDUCTION, WIDTH
 
     real = tables(data, "real")
     best = np.array([best_scores(table).argmax() for table in real])

@@ -17,11 +17,11 @@ from sklearn.metrics import f1_score
 from surveys import survey
 from tables import folds, tables
 
+from headstart.api.cluster_advice import rank_algorithms
+from headstart.clustering.profile import STATISTICS
 from headstart.knowledge.graph import Knowledge
-from headstart.tasks.clusters.dataset2graph.selection import LAYER, REDUCTION, WIDTH
-from headstart.tasks.clusters.dataset2graph.space import ALGORITHMS, GridSpace
-from headstart.tasks.clusters.profile import STATISTICS
-from headstart.tasks.clusters.recommendation import rank_algorithms
+from headstart.papers.dataset2graph.selection import LAYER, REDUCTION, WIDTH
+from headstart.papers.dataset2graph.space import ALGORITHMS, GridSpace
 
 FILE = Path(__file__).parent / "results/choice.json"
 # Each setting of the paper's Table 9, with its macro-F1 there.

@@ -8,11 +8,11 @@ from scipy.cluster import hierarchy
 from sklearn.cluster import KMeans
 from surveys import rand_index
 
-from headstart.tasks.clusters import trees
-from headstart.tasks.clusters.dataset import sample_rows
-from headstart.tasks.clusters.dataset2graph.similarity import prepared
-from headstart.tasks.clusters.dataset2graph.space import ALGORITHMS, GRID
-from headstart.tasks.clusters.geometry import Geometry
+from headstart.clustering import trees
+from headstart.clustering.dataset import sample_rows
+from headstart.clustering.geometry import Geometry
+from headstart.papers.dataset2graph.similarity import prepared
+from headstart.papers.dataset2graph.space import ALGORITHMS, GRID
 
 ROWS = 800
 

@@ -6,7 +6,7 @@ import lightgbm
 import numpy as np
 from surveys import survey
 
-from headstart.tasks.clusters.ranker import Ranker
+from headstart.clustering.ranker import Ranker
 
 OPTIONS = {
     **{

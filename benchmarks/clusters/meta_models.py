@@ -7,10 +7,10 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import cosine_similarity
 
-from headstart.tasks.clusters.dataset import sample_rows
-from headstart.tasks.clusters.dataset2graph.network import Batch, MetaModel, Reduced
-from headstart.tasks.clusters.dataset2graph.selection import reduced_graph
-from headstart.tasks.clusters.dataset2graph.similarity import prepared
+from headstart.clustering.dataset import sample_rows
+from headstart.papers.dataset2graph.network import Batch, MetaModel, Reduced
+from headstart.papers.dataset2graph.selection import reduced_graph
+from headstart.papers.dataset2graph.similarity import prepared
 
 # Unreduced graphs are nearly complete, so they are made of fewer rows.
 UNREDUCED_ROWS = 150

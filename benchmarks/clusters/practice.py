@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from tables import Labelled
 
-from headstart.tasks.clusters.columns import read_array
+from headstart.clustering.columns import read_array
 
 GENERATED = 140
 

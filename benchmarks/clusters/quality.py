@@ -20,9 +20,9 @@ from sklearn.metrics import calinski_harabasz_score, pairwise_distances, silhoue
 from surveys import survey
 from tables import folds, tables
 
-from headstart.tasks.clusters.assignment import Assignment
-from headstart.tasks.clusters.scalings import Scaling
-from headstart.tasks.clusters.survey import Sample
+from headstart.clustering.assignment import Assignment
+from headstart.clustering.scalings import Scaling
+from headstart.clustering.survey import Sample
 
 RESULTS = Path(__file__).parent / "results"
 FLOORS = {"real": 0.25, "synthetic": 0.72, "shared with ClustRecNet": 0.27}

@@ -18,7 +18,7 @@ from sklearn.datasets import make_blobs
 from tables import tables
 
 from headstart import AutoClusterer
-from headstart.tasks.clusters.dataset2graph.selection import best_algorithm_odds
+from headstart.papers.dataset2graph.selection import best_algorithm_odds
 
 PEER = """
 import sys

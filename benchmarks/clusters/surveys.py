@@ -7,10 +7,10 @@ import numpy as np
 from practice import practice
 from tables import tables
 
-from headstart.tasks.clusters.dataset import SAMPLE, dataset_of, sample_rows
-from headstart.tasks.clusters.evidence import gather
-from headstart.tasks.clusters.space import METHODS
-from headstart.tasks.clusters.survey import Sample
+from headstart.clustering.dataset import SAMPLE, dataset_of, sample_rows
+from headstart.clustering.evidence import gather
+from headstart.clustering.space import METHODS
+from headstart.clustering.survey import Sample
 
 
 def survey(table):

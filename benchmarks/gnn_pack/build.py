@@ -7,12 +7,12 @@ from collect import HERE, lines, metric_of
 from graphs import tasks
 
 from headstart import read_graph
+from headstart.graphs.dataset import profile_of
+from headstart.graphs.graph import Part
+from headstart.graphs.profile import structure_key
+from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result, Status, key
-from headstart.tasks.nodes.dataset import profile_of
-from headstart.tasks.nodes.graph import Part
-from headstart.tasks.nodes.profile import structure_key
-from headstart.tasks.nodes.spaces.gnn import GnnSpace
 
 HARDWARE = {"cpu": "AMD EPYC", "gpu": None, "os": "Linux", "threads": 1}
 CREDIT = "Measured by the headstart project. Each dataset's attributes credit its authors."

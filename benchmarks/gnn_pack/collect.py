@@ -16,13 +16,13 @@ import torch
 from graphs import tasks
 from threadpoolctl import threadpool_limits
 
+from headstart.graphs.designs import Design
+from headstart.graphs.graph import Part
+from headstart.graphs.models.learner import Sitting
+from headstart.graphs.problem import Problem
+from headstart.graphs.spaces.gnn import GnnSpace
+from headstart.graphs.split import split_nodes
 from headstart.knowledge.records import key
-from headstart.tasks.nodes.designs import Design
-from headstart.tasks.nodes.graph import Part
-from headstart.tasks.nodes.models.learner import Sitting
-from headstart.tasks.nodes.problem import Problem
-from headstart.tasks.nodes.spaces.gnn import GnnSpace
-from headstart.tasks.nodes.split import split_nodes
 
 HERE = Path(__file__).parent
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from headstart import read_graph
-from headstart.tasks.nodes.graph import UNLABELLED, Part
-from headstart.tasks.nodes.split import split_nodes
+from headstart.graphs.graph import UNLABELLED, Part
+from headstart.graphs.split import split_nodes
 
 MOST_NODES, MOST_EDGES = 6000, 80_000
 TINY = 500

@@ -11,11 +11,11 @@ from matplotlib import pyplot
 from scipy import stats
 
 from headstart import profile, read_graph
+from headstart.graphs.graph import Part
+from headstart.graphs.profile import structure_key
+from headstart.graphs.spaces.graphsage import SageSpace
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result
-from headstart.tasks.nodes.graph import Part
-from headstart.tasks.nodes.profile import structure_key
-from headstart.tasks.nodes.spaces.graphsage import SageSpace
 
 METHODS, SHOWN = (*STANDARD, *TRANSFER), 30
 # The paper's Tables 2 and 3, in the order of `METHODS`.

@@ -16,12 +16,12 @@ from llm import local_model
 from replay import replay
 
 from headstart import LanguageModel
+from headstart.graphs.profile import KBG_STATISTICS
+from headstart.graphs.spaces.cells import CellSpace
 from headstart.knowledge.records import key
 from headstart.search.llm.adviser import Adviser
 from headstart.search.llm.client import KEY
 from headstart.search.llm.prompt import Brief
-from headstart.tasks.nodes.profile import KBG_STATISTICS
-from headstart.tasks.nodes.spaces.cells import CellSpace
 
 RESULTS = Path(__file__).parent / "results.jsonl"
 PAPER = {

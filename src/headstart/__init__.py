@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from headstart.api.clusterer import AutoClusterer
+    from headstart.api.knowledge_graph import KnowledgeGraph
+    from headstart.api.node_estimators import NodeClassifier
+    from headstart.api.recommendation import load, profile, recommend
     from headstart.errors import InputError
+    from headstart.graphs.graph import Graph
+    from headstart.graphs.reading import read_graph
+    from headstart.papers.nats.network import build_network
     from headstart.search.llm.client import LanguageModel
     from headstart.search.sampler import TransferSampler
-    from headstart.tasks.clusters.clusterer import AutoClusterer
-    from headstart.tasks.entries import load, profile, recommend
-    from headstart.tasks.images.network import build_network
-    from headstart.tasks.knowledge_graph import KnowledgeGraph
-    from headstart.tasks.nodes.classifier import NodeClassifier
-    from headstart.tasks.nodes.graph import Graph
-    from headstart.tasks.nodes.reading import read_graph
 
 __all__ = [
     "AutoClusterer",
@@ -32,18 +32,18 @@ __all__ = [
 
 # Each name is imported on first use, so that `headstart --help` waits for none of them.
 _MODULES = {
-    "AutoClusterer": "tasks.clusters.clusterer",
-    "Graph": "tasks.nodes.graph",
+    "AutoClusterer": "api.clusterer",
+    "Graph": "graphs.graph",
     "InputError": "errors",
-    "KnowledgeGraph": "tasks.knowledge_graph",
+    "KnowledgeGraph": "api.knowledge_graph",
     "LanguageModel": "search.llm.client",
-    "NodeClassifier": "tasks.nodes.classifier",
+    "NodeClassifier": "api.node_estimators",
     "TransferSampler": "search.sampler",
-    "build_network": "tasks.images.network",
-    "load": "tasks.entries",
-    "profile": "tasks.entries",
-    "read_graph": "tasks.nodes.reading",
-    "recommend": "tasks.entries",
+    "build_network": "papers.nats.network",
+    "load": "api.recommendation",
+    "profile": "api.recommendation",
+    "read_graph": "graphs.reading",
+    "recommend": "api.recommendation",
 }
 
 

@@ -19,15 +19,15 @@ from mcp.types import Tool, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field
 
 import headstart
+from headstart.api.importing import Change
+from headstart.api.knowledge_graph import KnowledgeGraph, Scored
+from headstart.api.retrieval import Recommendation
 from headstart.errors import InputError
 from headstart.knowledge import cypher as queries
 from headstart.knowledge.address import Address
 from headstart.knowledge.domains import Value
 from headstart.knowledge.graph import Knowledge
 from headstart.report.runs import trait_text
-from headstart.tasks.importing import Change
-from headstart.tasks.knowledge_graph import KnowledgeGraph, Scored
-from headstart.tasks.retrieval import Recommendation
 from headstart.transfer.relevance import Neighbour
 
 _MOST_ITEMS, _MOST_TEXT, _MOST_ANSWER = 20, 500, 50_000

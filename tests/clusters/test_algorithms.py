@@ -11,14 +11,14 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_blobs, make_circles
 from sklearn.mixture import GaussianMixture
 
+from headstart.clustering import mixtures, trees
+from headstart.clustering.algorithms import ALGORITHMS
+from headstart.clustering.dataset import sample_rows
+from headstart.clustering.geometry import Geometry
+from headstart.clustering.indices import Partitions
+from headstart.clustering.scalings import Scaling
+from headstart.clustering.space import SCALINGS
 from headstart.tables.encoders import Feature
-from headstart.tasks.clusters import mixtures, trees
-from headstart.tasks.clusters.algorithms import ALGORITHMS
-from headstart.tasks.clusters.dataset import sample_rows
-from headstart.tasks.clusters.geometry import Geometry
-from headstart.tasks.clusters.indices import Partitions
-from headstart.tasks.clusters.scalings import Scaling
-from headstart.tasks.clusters.space import SCALINGS
 
 POINTS, TRUTH = make_blobs(140, 3, centers=3, cluster_std=[1, 2, 3], random_state=1)
 

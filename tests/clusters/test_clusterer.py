@@ -12,11 +12,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from headstart import AutoClusterer, InputError, load, profile, recommend
+from headstart.clustering.assignment import Assignment
+from headstart.clustering.space import ClusterSpace, Method
+from headstart.clustering.survey import Sample
 from headstart.knowledge.graph import Knowledge
 from headstart.tables.encoders import Feature
-from headstart.tasks.clusters.assignment import Assignment
-from headstart.tasks.clusters.space import ClusterSpace, Method
-from headstart.tasks.clusters.survey import Sample
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from headstart import InputError
+from headstart.clustering.columns import read_columns
+from headstart.clustering.options import Options
 from headstart.tables.formats import read_table
 from headstart.tables.kinds import typed
-from headstart.tasks.clusters.columns import read_columns
-from headstart.tasks.clusters.options import Options
 
 RNG = np.random.default_rng(0)
 ROWS = 200

@@ -9,16 +9,16 @@ from sklearn.datasets import make_blobs
 from torch_geometric.nn import GCNConv, global_mean_pool
 
 from headstart import recommend
+from headstart.clustering.columns import read_array, read_columns
+from headstart.clustering.options import Options
 from headstart.nn.field import EVERYWHERE
 from headstart.nn.layers import Attention
 from headstart.nn.training import infer
+from headstart.papers.dataset2graph import coarseners, similarity, sparsifiers
+from headstart.papers.dataset2graph.centrality import node_features
+from headstart.papers.dataset2graph.network import LAYERS, Batch, MetaModel, Reduced
+from headstart.papers.dataset2graph.selection import reduced_graph
 from headstart.tables.formats import read_table
-from headstart.tasks.clusters.columns import read_array, read_columns
-from headstart.tasks.clusters.dataset2graph import coarseners, similarity, sparsifiers
-from headstart.tasks.clusters.dataset2graph.centrality import node_features
-from headstart.tasks.clusters.dataset2graph.network import LAYERS, Batch, MetaModel, Reduced
-from headstart.tasks.clusters.dataset2graph.selection import reduced_graph
-from headstart.tasks.clusters.options import Options
 
 POINTS, BLOBS = make_blobs(90, centers=[[0, 0], [9, 9], [0, 9]], random_state=0)
 GRAPH = similarity.thresholded(

@@ -8,12 +8,12 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from headstart import InputError, KnowledgeGraph, NodeClassifier, read_graph, recommend
+from headstart.graphs.spaces.cells import CellSpace
 from headstart.knowledge import pack
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Result, Status
 from headstart.knowledge.space import Space
 from headstart.knowledge.store import FORMAT
-from headstart.tasks.nodes.spaces.cells import CellSpace
 
 DATASET = Dataset(
     name="Mine'; --", fingerprint="abc", family="mine", attributes={"a": [1]}, profile={"n": 3.0}

@@ -11,13 +11,13 @@ import pytest
 from llm import local_model
 
 from headstart import InputError, KnowledgeGraph, LanguageModel, NodeClassifier, read_graph
+from headstart.api.catalogue import subject
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Status
 from headstart.search.journal import Journal
 from headstart.search.llm.adviser import Adviser
 from headstart.search.llm.client import _retry_after
 from headstart.search.llm.prompt import Brief
-from headstart.tasks.catalogue import subject
 from headstart.transfer.means import Means
 from headstart.transfer.strategy import Proposal, Trial
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from headstart import InputError
+from headstart.graphs.spaces.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 from headstart.knowledge.records import key
-from headstart.tasks.nodes.spaces.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 
 SPACE = CellSpace()
 

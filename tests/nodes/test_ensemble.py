@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from headstart.tasks.nodes.ensemble import Candidate, Ensemble
-from headstart.tasks.nodes.metrics import Metric
-from headstart.tasks.nodes.models.learner import Applied
-from headstart.tasks.nodes.problem import Problem
+from headstart.graphs.ensemble import Candidate, Ensemble
+from headstart.graphs.metrics import Metric
+from headstart.graphs.models.learner import Applied
+from headstart.graphs.problem import Problem
 
 NODES = np.arange(400)
 PROBLEM = Problem(None, np.zeros(400, dtype=int), np.arange(2), ((NODES, NODES),), Metric("accuracy"))

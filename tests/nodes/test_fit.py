@@ -14,10 +14,10 @@ import torch
 from torch_geometric.data import Data
 
 from headstart import InputError, KnowledgeGraph, NodeClassifier, load, read_graph, recommend
-from headstart.tasks.nodes.designs import Design
-from headstart.tasks.nodes.material import EdgeRule, Material
-from headstart.tasks.nodes.model import Model
-from headstart.tasks.nodes.problem import in_id_order
+from headstart.graphs.designs import Design
+from headstart.graphs.material import EdgeRule, Material
+from headstart.graphs.model import Model
+from headstart.graphs.problem import in_id_order
 
 
 def simple(name):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn import metrics
 
-from headstart.tasks.nodes.metrics import METRICS, Metric
+from headstart.graphs.metrics import METRICS, Metric
 
 
 @given(st.integers(2, 4), st.integers(0, 999))

@@ -13,20 +13,20 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from headstart import InputError, read_graph
+from headstart.graphs.designs import Design
+from headstart.graphs.ensemble import Candidate, Ensemble
+from headstart.graphs.footprint import peak_bytes
+from headstart.graphs.material import Material
+from headstart.graphs.model import Model
+from headstart.graphs.models import placement, pyg
+from headstart.graphs.models.label_propagation import LabelPropagation, known_labels, training_hints
+from headstart.graphs.models.learner import Applied, Sitting
+from headstart.graphs.models.logistic import Logistic
+from headstart.graphs.problem import Problem
+from headstart.graphs.spaces.gnn import GnnSpace
+from headstart.graphs.split import split_nodes
 from headstart.nn.device import CPU, device
 from headstart.nn.propagation import Propagation
-from headstart.tasks.nodes.designs import Design
-from headstart.tasks.nodes.ensemble import Candidate, Ensemble
-from headstart.tasks.nodes.footprint import peak_bytes
-from headstart.tasks.nodes.material import Material
-from headstart.tasks.nodes.model import Model
-from headstart.tasks.nodes.models import placement, pyg
-from headstart.tasks.nodes.models.label_propagation import LabelPropagation, known_labels, training_hints
-from headstart.tasks.nodes.models.learner import Applied, Sitting
-from headstart.tasks.nodes.models.logistic import Logistic
-from headstart.tasks.nodes.problem import Problem
-from headstart.tasks.nodes.spaces.gnn import GnnSpace
-from headstart.tasks.nodes.split import split_nodes
 
 EXTRAS = {"structure": True, "labels": True, "balanced": True}
 CONFIGS = {

@@ -9,11 +9,9 @@ import torch
 from scipy import sparse
 from torch.testing import assert_close
 
-from headstart.nn.device import device as best_device
-from headstart.nn.field import EVERYWHERE, Field, Inputs
-from headstart.tasks.nodes.models import pyg
-from headstart.tasks.nodes.models.cell_network import GRAPH_LAYERS, CellNetwork
-from headstart.tasks.nodes.spaces.cells import (
+from headstart.graphs.models import pyg
+from headstart.graphs.models.cell_network import GRAPH_LAYERS, CellNetwork
+from headstart.graphs.spaces.cells import (
     OPERATIONS,
     TOPOLOGIES,
     Cell,
@@ -21,6 +19,8 @@ from headstart.tasks.nodes.spaces.cells import (
     CellSpace,
     config_of,
 )
+from headstart.nn.device import device as best_device
+from headstart.nn.field import EVERYWHERE, Field, Inputs
 
 NODES = 150
 TARGETS = np.array([0, 3, 77])

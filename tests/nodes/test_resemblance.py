@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from headstart import Graph, NodeClassifier
-from headstart.tasks.nodes import reliability, traits
-from headstart.tasks.nodes.graph import Part
-from headstart.tasks.nodes.metrics import Metric
-from headstart.tasks.nodes.problem import Problem, in_id_order
-from headstart.tasks.nodes.split import split_nodes
+from headstart.graphs import reliability, traits
+from headstart.graphs.graph import Part
+from headstart.graphs.metrics import Metric
+from headstart.graphs.problem import Problem, in_id_order
+from headstart.graphs.split import split_nodes
 
 
 def graph_of(network, labels, features=None, **fields):

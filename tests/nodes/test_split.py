@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from headstart import Graph, InputError
-from headstart.tasks.nodes.graph import Part
-from headstart.tasks.nodes.problem import Problem
-from headstart.tasks.nodes.split import split_nodes
+from headstart.graphs.graph import Part
+from headstart.graphs.problem import Problem
+from headstart.graphs.split import split_nodes
 
 
 def graph_with(labels, split=None, ids=None):

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from headstart import AutoClusterer, InputError, KnowledgeGraph, NodeClassifier, load, machine, read_graph
+from headstart.graphs import footprint
 from headstart.runs.folder import occupied
 from headstart.search.journal import Journal
-from headstart.tasks.nodes import footprint
 
 QUICK = {"space": "gnn", "config": {"model": "linear", "hops": 1}}
 

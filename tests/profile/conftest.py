@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from headstart.tasks.nodes.profile import describe
+from headstart.graphs.profile import describe
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from headstart.tasks.nodes.profile import attributes, describe
+from headstart.graphs.profile import attributes, describe
 
 
 def cosines(a, b):
@@ -12,7 +12,7 @@ def cosines(a, b):
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_similarities_equal_their_definitions(matrix, form, monkeypatch):
-    monkeypatch.setattr("headstart.tasks.nodes.profile.blocks.BLOCK_VALUES", 50)
+    monkeypatch.setattr("headstart.graphs.profile.blocks.BLOCK_VALUES", 50)
     rng = np.random.default_rng(0)
     adjacency = matrix(nx.karate_club_graph())
     labels = np.arange(34) % 3

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from headstart.tasks.nodes.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS, describe, structure_key
+from headstart.graphs.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS, describe, structure_key
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -112,5 +112,5 @@ def test_the_key_stays_what_packs_have_stored(matrix):
 
 def test_importing_loads_no_slow_library():
     slow = {"torch", "sklearn", "networkx", "pandas", "scipy.stats", "scipy.linalg"}
-    script = f"import sys, headstart.tasks.nodes.profile; print(*{slow} & sys.modules.keys())"
+    script = f"import sys, headstart.graphs.profile; print(*{slow} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

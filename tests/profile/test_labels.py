@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from headstart.tasks.nodes.profile import describe
-from headstart.tasks.nodes.profile.attributes import class_similarities, unit_rows
-from headstart.tasks.nodes.profile.homophily import homophily_measures
+from headstart.graphs.profile import describe
+from headstart.graphs.profile.attributes import class_similarities, unit_rows
+from headstart.graphs.profile.homophily import homophily_measures
 
 
 @pytest.fixture(scope="module")

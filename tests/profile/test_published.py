@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from headstart.tasks.nodes.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS, describe
+from headstart.graphs.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS, describe
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from headstart.tasks.nodes.structural import structural_features
+from headstart.graphs.structural import structural_features
 
 
 def test_hand_computed_row_of_a_node_in_a_clique(matrix):

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from headstart.tasks.nodes.profile import clustering, neighbourhoods
+from headstart.graphs.profile import clustering, neighbourhoods
 
 GRAPHS = {
     "weighted": nx.karate_club_graph(),
@@ -50,7 +50,7 @@ def test_sampled_subgraphs_are_close_to_all_of_them(profile, monkeypatch):
 
 
 def test_clustering_in_many_blocks_equals_networkx(matrix, monkeypatch):
-    monkeypatch.setattr("headstart.tasks.nodes.profile.blocks.BLOCK_VALUES", 100)
+    monkeypatch.setattr("headstart.graphs.profile.blocks.BLOCK_VALUES", 100)
     graph = GRAPHS["hubs"]
     assert clustering.clustering(matrix(graph)) == pytest.approx([*nx.clustering(graph).values()])
 

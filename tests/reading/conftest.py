@@ -1,6 +1,6 @@
 import pytest
 
-from headstart.tasks.nodes.reading import read_graph
+from headstart.graphs.reading import read_graph
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from headstart.errors import InputError
-from headstart.tasks.nodes.reading import read_like
+from headstart.graphs.reading import read_like
 
 
 def test_ids_stay_as_typed_in_order_of_appearance(read):

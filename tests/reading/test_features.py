@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.tasks.nodes.reading import read_graph, read_like
+from headstart.graphs.reading import read_graph, read_like
 
 EDGES = "from,to\na,b\nb,c\nc,d\n"
 NODES = """id,age,city,member,seen,email,spare,topic

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.tasks.nodes.reading import read_graph, read_like
+from headstart.graphs.reading import read_graph, read_like
 
 EDGE_INDEX = np.array([[0, 1, 2], [1, 2, 2]])
 X = np.array([[1, 0], [0, 1], [1, 1], [0, 0]], np.float32)
@@ -85,7 +85,7 @@ def test_stacked_masks(npz):
 
 
 def test_reading_an_npz_loads_no_heavy_library(npz):
-    code = "import sys; from headstart.tasks.nodes.reading import read_graph; read_graph(sys.argv[1]); "
+    code = "import sys; from headstart.graphs.reading import read_graph; read_graph(sys.argv[1]); "
     code += "print(*{'duckdb', 'networkx', 'torch', 'sklearn'}.intersection(sys.modules))"
     path = npz(edge_index=EDGE_INDEX, x=X, y=Y, **MASKS)
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == ""

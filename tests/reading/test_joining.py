@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from headstart.errors import InputError
-from headstart.tasks.nodes.reading import read_graph, read_like
+from headstart.graphs.reading import read_graph, read_like
 
 COUNT = 30
 EDGES = pd.DataFrame({"source": range(COUNT), "target": np.roll(range(COUNT), 1)})

@@ -9,7 +9,7 @@ import pytest
 from scipy import io, sparse
 
 from headstart import InputError, read_graph
-from headstart.tasks.nodes.reading import read_like
+from headstart.graphs.reading import read_like
 
 CLUB = nx.karate_club_graph()
 MATRIX = nx.to_scipy_sparse_array(CLUB)

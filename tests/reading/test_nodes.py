@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from headstart.errors import InputError
-from headstart.tasks.nodes.graph import Part
-from headstart.tasks.nodes.reading import read_graph, read_like
+from headstart.graphs.graph import Part
+from headstart.graphs.reading import read_graph, read_like
 
 EDGES = "from,to\na,b\nb,c\nc,d\n"
 

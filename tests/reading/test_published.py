@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from headstart.errors import InputError
-from headstart.tasks.nodes.reading import read_graph
+from headstart.graphs.reading import read_graph
 
 
 @pytest.fixture(autouse=True)

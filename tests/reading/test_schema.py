@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from headstart import InputError, read_graph
-from headstart.tasks.nodes.reading import read_like
+from headstart.graphs.reading import read_like
 
 EDGES = "from,to\na,b\nb,c\nc,d\n"
 NODES = "id,floor,size,skills,label\na,1,S,x;y,0\nb,2,L,y,1\nc,3,M,,-1\nd,1,S,z; x,1\n"

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from headstart import InputError, NodeClassifier, read_graph
-from headstart.tasks.nodes.reading import read_like
+from headstart.graphs.reading import read_like
 
 ROWS = "1,1\n1,2\n2,1\n3,2\n"
 USERS = "user_id,age,label\n1,30,x\n2,40,y\n3,50,x\n"

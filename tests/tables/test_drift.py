@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from headstart import AutoClusterer, InputError, NodeClassifier, load, read_graph
+from headstart.graphs.reading import read_like
 from headstart.tables.drift import reference_of
-from headstart.tasks.nodes.reading import read_like
 
 RNG = np.random.default_rng(0)
 COUNT = 300

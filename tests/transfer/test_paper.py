@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from headstart.graphs.profile import KBG_STATISTICS
+from headstart.graphs.spaces.cells import CellSpace
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.sources import Sources
-from headstart.tasks.nodes.profile import KBG_STATISTICS
-from headstart.tasks.nodes.spaces.cells import CellSpace
 from headstart.transfer.relevance import relevance
 from headstart.transfer.similarity import similarity
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from headstart.graphs.spaces.cells import CellSpace, config_of
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import HISTORY, Source, Sources
-from headstart.tasks.nodes.spaces.cells import CellSpace, config_of
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.relevance import rank, relative_scores, relevance, similarities
 from headstart.transfer.similarity import similarity

@@ -107,10 +107,10 @@ def fit(
 ) -> None:
     """Train a node classifier, score it, and predict every node."""
     reading, started = reading_of(locals()), clock.time()
+    from headstart.api.node_estimators import NodeClassifier
     from headstart.cli import show, show_nodes
+    from headstart.graphs.reading import read_graph
     from headstart.search.llm.client import LanguageModel
-    from headstart.tasks.nodes.classifier import NodeClassifier
-    from headstart.tasks.nodes.reading import read_graph
 
     if bool(llm_url) != bool(llm_model):
         raise InputError("--llm-url and --llm-model go together. There is no default for either.")
@@ -164,8 +164,8 @@ def cluster(
 ) -> None:
     """Cluster the rows of a table, choosing the scaling, the algorithm and the number of clusters."""
     started = clock.time()
+    from headstart.api.clusterer import AutoClusterer
     from headstart.cli import show, show_clusters
-    from headstart.tasks.clusters.clusterer import AutoClusterer
 
     clusterer = AutoClusterer(
         k=k,
@@ -207,10 +207,10 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Predict every node of a graph, or assign every row of a table, with a saved model."""
+    from headstart.api.recommendation import load
     from headstart.cli import show
     from headstart.runs.folder import ESCAPED, NAMES, read_job
     from headstart.runs.output import check_table_path, write_table
-    from headstart.tasks.entries import load
 
     check_table_path(out, keep=[data, nodes, labels, *(run / name for name in NAMES)])
     given = {name: file for name, file in {"nodes": nodes, "labels": labels}.items() if file}
@@ -271,11 +271,11 @@ def recommend(
 ) -> None:
     """Rank designs for a graph or images, or clustering algorithms for a table, from what is known."""
     reading = reading_of(locals())
+    from headstart.api import recommendation
     from headstart.cli import show, show_clusters, show_knowledge
-    from headstart.tasks import entries
 
     with show.warned():
-        found: Any = entries.recommend(
+        found: Any = recommendation.recommend(
             data,
             space=space,
             strategy=strategy,
@@ -321,11 +321,11 @@ def profile(
 ) -> None:
     """Print the numbers by which a graph, a table or a set of images is compared with others."""
     reading = reading_of(locals())
+    from headstart.api import recommendation
     from headstart.cli import show
-    from headstart.tasks import entries
 
     with show.warned():
-        numbers = entries.profile(data, space=space, **reading)
+        numbers = recommendation.profile(data, space=space, **reading)
     print_json(numbers) if as_json else show.profile(numbers)
 
 

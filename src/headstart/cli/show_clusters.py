@@ -9,7 +9,7 @@ from headstart.report.runs import left_out_by_reason, trait_text
 from headstart.tables.names import counted, listed
 
 if TYPE_CHECKING:
-    from headstart.tasks.clusters.recommendation import Advice
+    from headstart.api.cluster_advice import Advice
 
 _MOST_CLUSTERS = 20
 _EVIDENCE_COLUMNS = 3

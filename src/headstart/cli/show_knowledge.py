@@ -8,9 +8,9 @@ from headstart.cli.show import ending, paragraph, table
 from headstart.tables.names import counted, readable
 
 if TYPE_CHECKING:
+    from headstart.api.importing import Change
+    from headstart.api.retrieval import Recommendation
     from headstart.knowledge.cypher import Answer
-    from headstart.tasks.importing import Change
-    from headstart.tasks.retrieval import Recommendation
 
 _EVIDENCE_COLUMNS, _MOST_DATASETS = 3, 10
 _HINTS = {

@@ -1,0 +1,1 @@
+"""The public names: estimators, `load`, `profile`, `recommend` and `KnowledgeGraph`."""

@@ -1,0 +1,234 @@
+"""The job: run a portfolio on a sample, rank it without labels, and assign every row to the best."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from headstart.clustering import checks, known, traits
+from headstart.clustering.assignment import NOISE, Assignment
+from headstart.clustering.columns import Reading
+from headstart.clustering.dataset import SAMPLE, check_rows, dataset_of, sample_rows
+from headstart.clustering.evidence import gather
+from headstart.clustering.map import Map
+from headstart.clustering.model import Model
+from headstart.clustering.options import Options
+from headstart.clustering.profile import STATISTICS
+from headstart.clustering.ranker import Ranker, distinct_best
+from headstart.clustering.space import METHODS, ClusterSpace, Method
+from headstart.clustering.survey import Candidate, Sample, candidates_of
+from headstart.errors import InputError
+from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.records import Dataset, Result, Status, key
+from headstart.search.jobs import Job, Outcome
+from headstart.search.memory import Memory
+from headstart.transfer.relevance import compared
+
+_RUNNERS_UP = 3
+_SURVEY_SHARE = 0.6
+_DESCRIBED_CELLS = 2_000_000
+_UNSTABLE_BELOW = 0.6
+_SPACE = ClusterSpace()
+_SURVEYOR = "headstart.clustering.survey:Surveyor"
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """`labels` has each row's cluster under each of the model's assignments."""
+
+    dataset: Dataset
+    model: Model
+    labels: Sequence[np.ndarray]
+    summary: dict[str, Any]
+    map: Map
+
+
+def cluster(
+    name: str,
+    reading: Reading,
+    options: Options,
+    knowledge: Knowledge,
+    started: float,
+    announce: Callable[[str, bool], None],
+) -> Clustering:
+    """Only the assignment grows with the number of rows, and linearly."""
+    cells, features = reading.cells, reading.plan.features
+    rows = sample_rows(cells, SAMPLE, options.seed)
+    check_rows(name, len(rows))
+    sample = Sample(features, cells[rows], options.counts, reading.plan.kept)
+    dataset = dataset_of(options.name or name, reading, sample.cells)
+    memory = Memory(knowledge)
+    sources = memory.recall(
+        lambda known: known.sources(_SPACE, dataset.profile), (options.time or math.inf) / 10
+    )
+    deadline = started + (options.time or math.inf)
+
+    survey_by = time.time() + _SURVEY_SHARE * (deadline - time.time())
+    candidates = _survey(name, sample, known.portfolio(sources), options, survey_by, announce)
+    announce("ranking the candidates", False)
+    evidence = gather(sample, candidates, dataset.profile)
+    allowed = np.array([options.allows(candidate.count) for candidate in candidates])
+    places = distinct_best(Ranker.shipped().merits(evidence), evidence.agreement, allowed, 1 + _RUNNERS_UP)
+
+    announce("assigning the rows", False)
+    assignments, labels = list[Assignment](), list[np.ndarray]()
+    for place in places:
+        # Under a deadline, a large table may leave no time for runners-up.
+        if not labels or len(cells) <= 10 * SAMPLE or time.time() < deadline:
+            assignment = Assignment.of(candidates[place], sample)
+            assignment, found = assignment.by_size(assignment.labels(cells))
+            assignments.append(assignment)
+            labels.append(found)
+
+    announce("checking the clusters", False)
+    winner, rng, in_time = candidates[places[0]], np.random.default_rng(options.seed), time.time() < deadline
+    stability = checks.stability(sample, winner, rng) if in_time else None
+    structure = checks.structure(sample, winner, rng)
+    described = sample_rows(cells, max(_DESCRIBED_CELLS // len(features), SAMPLE), 0)
+    # Every cluster has rows in the sample, however small it is.
+    described = np.union1d(described, rows)
+    view = features, cells[described], labels[0][described]
+    sizes = np.bincount(labels[0][labels[0] != NOISE])
+    muted = {
+        features[column].name: "unrelated to the other columns"
+        for column in np.flatnonzero(sample.unrelated).tolist()
+    }
+    memory.record(dataset, [result := _result(dataset, winner, options)], deadline - time.time())
+    summary = {
+        "dataset": {
+            "name": dataset.name,
+            "rows": len(cells),
+            "sampled": len(rows),
+            "columns": [feature.name for feature in features if feature.name not in muted],
+            "left_out": reading.left_out | muted,
+            "id": reading.plan.id,
+            "profile": dict(dataset.profile),
+        },
+        "winner": _entry(assignments[0], labels[0]),
+        "clusters": [
+            {
+                "cluster": number,
+                "rows": int(sizes[number]),
+                "stability": stability and float(stability.clusters[assignments[0].numbers == number][0]),
+                "traits": found,
+            }
+            for number, found in enumerate(traits.traits(*view))
+        ],
+        "stability": stability and stability.overall,
+        "structure": {**asdict(structure), "clear": structure.clear},
+        "runners_up": [
+            _entry(assignment, found) | {"agreement": float(evidence.agreement[places[0], place])}
+            for place, assignment, found in list(zip(places, assignments, labels, strict=False))[1:]
+        ],
+        "candidates": len(candidates),
+        "methods": len({Method.of(candidate.config) for candidate in candidates}),
+        "knowledge": {
+            "packs": {pack.name: pack.version for pack in knowledge.packs},
+            "similar": compared(sources, STATISTICS),
+            "run": result.run,
+        },
+        "warnings": [
+            *reading.warnings,
+            *_doubts(structure, stability, traits.deciding_column(*view)),
+            *memory.warnings,
+        ],
+        "seconds": time.time() - started,
+    }
+    return Clustering(
+        dataset,
+        Model(reading.plan, assignments),
+        labels,
+        summary,
+        Map.of(sample, winner, [found[rows] for found in labels]),
+    )
+
+
+def _survey(
+    name: str,
+    sample: Sample,
+    methods: Sequence[Method],
+    options: Options,
+    deadline: float,
+    announce: Callable[[str, bool], None],
+) -> list[Candidate]:
+    """The methods in turn until the deadline, but no fewer than it takes to find an allowed partition."""
+    distinct = len(np.unique(sample.geometry("standard").points, axis=0))
+    if distinct < (least := options.k[0] if options.k else 2):
+        raise InputError(
+            f"{name} has {distinct} different rows, too few for {least} clusters. Check its columns and --k."
+        )
+    candidates, waiting, retried = list[Candidate](), deque(enumerate(methods)), set()
+    with options.placement.executor(_SURVEYOR, sample, default=0) as executor:
+        running = 0
+        while running or waiting:
+            answered = any(options.allows(candidate.count) for candidate in candidates)
+            if answered and time.time() > deadline:
+                break
+            while waiting and executor.idle:
+                ticket, method = waiting.popleft()
+                announce(f"{method.algorithm} on {method.scaling} columns", False)
+                limit = deadline if answered else math.inf
+                executor.submit(
+                    ticket, Job(config=method._asdict(), settings={}, seed=options.seed, deadline=limit)
+                )
+                running += 1
+            ticket, news = executor.wait()
+            if isinstance(news, Outcome):
+                running -= 1
+                candidates += candidates_of(methods[ticket], news)
+                if news.lost and ticket not in retried:
+                    retried.add(ticket)
+                    waiting.appendleft((ticket, methods[ticket]))
+                elif news.status is Status.FAILED:
+                    raise InputError(f"{methods[ticket].algorithm} failed in a worker: {news.error}.")
+    if not any(options.allows(candidate.count) for candidate in candidates):
+        raise InputError(f"No method parted {name} into {least} clusters. Ask for fewer with --k.")
+    # The evidence is gathered here, on each scaling that was tried.
+    for method in methods[: len(methods) - len(waiting)]:
+        sample.geometry(method.scaling)
+    return sorted(candidates, key=lambda candidate: METHODS.index(Method.of(candidate.config)))
+
+
+def _entry(assignment: Assignment, labels: np.ndarray) -> dict[str, Any]:
+    # A mixture may end with fewer components than it began with.
+    count = {"k": int(labels.max()) + 1} if "k" in assignment.config else {}
+    return {
+        "description": _SPACE.describe({**assignment.config, **count}),
+        "config": dict(assignment.config),
+        "clusters": int(labels.max()) + 1,
+        "noise": int(np.count_nonzero(labels == NOISE)),
+    }
+
+
+def _doubts(
+    structure: checks.Structure, stability: checks.Stability | None, deciding: str | None
+) -> Iterator[str]:
+    if not structure.clear:
+        yield (
+            f"There is no clear cluster structure: {structure.crossing:.1%} of the rows' nearest neighbours "
+            f"lie in another cluster, against {structure.reference:.1%} when a single cloud is cut up. "
+            "Read the clusters as segments of a continuum."
+        )
+    if stability and stability.overall < _UNSTABLE_BELOW:
+        yield "The clusters change much when a fifth of the rows are left out. Compare the runners-up."
+    if deciding:
+        yield f"Column {deciding!r} alone tells the clusters apart. To look past it: --ignore {deciding}"
+
+
+def _result(dataset: Dataset, winner: Candidate, options: Options) -> Result:
+    """The choice is recorded with no score, because none was measured."""
+    return Result(
+        dataset=dataset.fingerprint,
+        space=_SPACE.name,
+        space_version=_SPACE.version,
+        config=winner.config,
+        metric="adjusted-rand",
+        cost=winner.cost,
+        seed=options.seed,
+        run=f"{dataset.fingerprint}/{options.seed}/{key(winner.config)}",
+        number=1,
+    )

@@ -1,0 +1,90 @@
+"""A graph as models read it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from headstart.graphs.graph import Graph, Matrix
+from headstart.graphs.structural import structural_features
+from headstart.nn.propagation import Propagation
+
+
+@dataclass(frozen=True)
+class EdgeRule:
+    """How a model reads edges, as settled on its training graph.
+
+    Attributes:
+        unit: What weights are divided by. Layers add loops of weight 1, which must count in any units.
+        directed: False if edges are listed both ways or always by order of id, which is no direction at all.
+    """
+
+    unit: float
+    directed: bool
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        """For a graph whose nodes are in order of id."""
+        weights, (sources, targets) = graph.adjacency.data, graph.edges.nonzero()
+        directed = len(sources) < len(weights) and 0 < np.mean(sources < targets) < 1
+        return cls(float(weights.mean(dtype=np.float64)) if len(weights) else 1.0, bool(directed))
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """Arrays without ids or labels, and what models have derived from them, which later trials reuse.
+
+    Attributes:
+        features: (n, d). If the nodes have none of their own, so that the graph is `featureless`, they
+            are its edge sums and structural features.
+        adjacency: (n, n) undirected weights.
+        edges: (n, n) from source row to target column; the adjacency if they have no direction.
+    """
+
+    features: Matrix
+    adjacency: sparse.csr_array
+    edges: sparse.csr_array
+    featureless: bool
+    _kept: dict[Hashable, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, graph: Graph, rule: EdgeRule) -> Self:
+        edge_sums = [feature["name"] for feature in graph.layout.get("encoding", {}).get("edges", ())]
+        features, featureless = graph.features, set(graph.feature_names) <= set(edge_sums)
+        if featureless:
+            features = np.hstack([sparse.csr_array(features).toarray(), structural_features(graph.adjacency)])
+        adjacency = _in_units(graph.adjacency, rule.unit)
+        edges = _in_units(graph.edges, rule.unit) if rule.directed else adjacency
+        return cls(features, adjacency, edges, featureless)
+
+    def __len__(self) -> int:
+        return self.adjacency.shape[0]
+
+    def structure(self) -> np.ndarray:
+        """(n, s) structural features to add to `features`: none if it has them already."""
+        if self.featureless:
+            return np.empty((len(self), 0), dtype=np.float32)
+        return self.keep("structure", lambda: structural_features(self.adjacency))
+
+    def matrix(self, propagation: Propagation) -> sparse.csr_array:
+        return self.keep(propagation, lambda: propagation.matrix(self.adjacency, self.edges))
+
+    def release(self) -> None:
+        """Let go of all that is kept."""
+        self._kept.clear()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is kept stays behind: it may be growing in one thread while another sends this to a worker."""
+        return vars(self) | {"_kept": {}}
+
+    def keep[T](self, key: Hashable, build: Callable[[], T]) -> T:
+        """What `build` gives, built once for this graph."""
+        if key not in self._kept:
+            self._kept[key] = build()
+        return self._kept[key]
+
+
+def _in_units(weights: sparse.csr_array, unit: float) -> sparse.csr_array:
+    return (weights if unit == 1 else weights / unit).astype(np.float32, copy=False)

@@ -1,0 +1,66 @@
+"""The networks of the space `gnn`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+
+from headstart.graphs.models.cell_network import GRAPH_LAYERS
+from headstart.knowledge.records import Config
+from headstart.nn.dropout import dropout, relu_dropout
+from headstart.nn.field import EVERYWHERE, Field
+from headstart.nn.layers import Convolution, Linear, Own
+from headstart.nn.propagation import Propagation
+
+PAGERANK_STEPS = 10
+
+_LAYERS: dict[str, Callable[[int, int], nn.Module]] = {
+    **GRAPH_LAYERS,
+    "fc": Own,
+    "incoming": partial(Convolution, propagation=Propagation.INCOMING, root=True, glorot=False),
+    "outgoing": partial(Convolution, propagation=Propagation.OUTGOING, root=False, glorot=False),
+}
+_BRANCHES = {"directed": ["incoming", "outgoing"], "ppr": ["fc"], "none": ["fc"]}
+_NORMS = {"none": nn.Identity, "layer": nn.LayerNorm, "batch": nn.BatchNorm1d}
+
+
+class GnnNetwork(nn.Module):
+    """Dropout, `depth` blocks and a linear layer. With `ppr`, personalised PageRank then smooths the logits.
+
+    A block is H' = dropout(ReLU(norm(sum of its branches of H))), plus H if it is residual and not the first.
+    """
+
+    def __init__(self, config: Config, features: int, classes: int) -> None:
+        super().__init__()
+        self.config: dict[str, Any] = dict(config)
+        kind, width, depth = (self.config[name] for name in ("propagation", "width", "depth"))
+        names = _BRANCHES.get(kind, [kind]) + ["fc"] * self.config.get("root", False)
+        self.blocks = nn.ModuleList(
+            nn.ModuleDict({name: _LAYERS[name](width if block else features, width) for name in names})
+            for block in range(depth)
+        )
+        self.norms = nn.ModuleList(_NORMS[self.config["norm"]](width) for _ in range(depth))
+        self.head = Linear(width, classes)
+        self._reach = int(names != ["fc"])
+
+    def forward(self, field: Field) -> Tensor:
+        """(targets, classes) logits."""
+        config, smooths = self.config, "restart" in self.config
+        # In training, batch norm takes its statistics over the whole graph.
+        whole = smooths or (self.training and config["norm"] == "batch")
+        hops = EVERYWHERE if whole else self._reach * len(self.blocks)
+        x: Any = dropout(field.features(hops), config["input_dropout"] * self.training)
+        for position, (block, norm) in enumerate(zip(self.blocks, self.norms, strict=True)):
+            hops -= self._reach
+            first, *others = (branch(x, field, hops) for branch in block.children())
+            result = relu_dropout(norm(sum(others, first)), config["dropout"] * self.training)
+            x = result + field.narrow(x, hops) if position and config["residual"] else result
+        if not smooths:
+            return self.head(field.narrow(x, 0))
+
+        x = self.head(x)
+        start, matrix = config["restart"] * x, field.block(Propagation.CLOSED_SYMMETRIC, EVERYWHERE, x)
+        for _ in range(PAGERANK_STEPS):
+            x = start.add(matrix @ x, alpha=1 - config["restart"])
+        return field.narrow(x, 0)

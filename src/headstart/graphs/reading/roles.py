@@ -1,0 +1,55 @@
+"""The columns that the user has named for a role."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from headstart.errors import InputError
+from headstart.graphs.reading.inputs import Inputs, load_split
+from headstart.graphs.reading.listing import Log
+from headstart.tables.schema import Role
+
+
+def assign_roles(inputs: Inputs, named: Mapping[Role, str]) -> Inputs:
+    if inputs.graph and named.keys() & {Role.SOURCE, Role.TARGET}:
+        raise InputError(f"{inputs.graph.origin} is not an edge table. Leave out --source and --target.")
+    tables, taken = dict(inputs.tables), dict[tuple[str, str], Role]()
+    for role, choice in named.items():
+        if role is Role.ID and choice == "id" and inputs.own_nodes and not tables["nodes"].named("id"):
+            tables["nodes"] = tables["nodes"].assigned(Role.ID)  # A network's own keys are not a column.
+            continue
+        for part in _parts_meant(inputs, role, choice):
+            column = tables[part].pick(choice, f"--{role}")
+            if (other := taken.setdefault((part, column.name), role)) is not role:
+                raise InputError(f"--{other} and --{role} both name {column.name!r}. Name two columns.")
+            tables[part] = tables[part].assigned(role, column)
+    return replace(inputs, tables=tables)
+
+
+def attach_split(inputs: Inputs, split: Any, log: Log) -> Inputs:
+    """`split` is `COL`, `FILE`, `FILE:INDEX` or `:INDEX`, or holds the parts itself."""
+    if isinstance(split, str | os.PathLike | int):
+        split = str(split)
+        name, colon, index = split.rpartition(":")
+        if colon and index.isdecimal():
+            split, inputs = name or None, replace(inputs, split_index=int(index))
+        for part in "labels", "nodes":
+            if (table := inputs.tables.get(part)) and (column := table.find(split)):
+                return replace(inputs, tables={**inputs.tables, part: table.assigned(Role.SPLIT, column)})
+    return inputs if split is None else replace(inputs, split=load_split(split, log))
+
+
+def _parts_meant(inputs: Inputs, role: Role, choice: str) -> list[str]:
+    """The label is in the last table about nodes. Ids are in all, but a position is about the first."""
+    if role not in (Role.ID, Role.LABEL):
+        return ["edges"]
+    if not (parts := [part for part in ("nodes", "labels") if part in inputs.tables]):
+        problem = f"--{role} {choice} names a column of --nodes or --labels. Pass one of them."
+        if (edges := inputs.tables["edges"]).named(choice):
+            problem += f" If {edges.origin.name} holds both nodes and edges, save the two apart."
+        raise InputError(problem)
+    if role is Role.LABEL:
+        return parts[-1:]
+    having = [part for part in parts if inputs.tables[part].find(choice)] or parts
+    return having[:1] if choice.isdecimal() else having

@@ -1,1 +1,0 @@
-"""The jobs that headstart does. Each reads, profiles, defines its spaces and evaluates a config."""
