@@ -53,11 +53,11 @@ class TwoLayers(nn.Module):
 
 
 def ours(model, problem):
-    inputs = Inputs(problem.material.features, problem.material.adjacency, torch.device("cpu"))
+    inputs = Inputs(problem.view.features, problem.view.adjacency, torch.device("cpu"))
     train, validation = (
         Examples(Field(inputs, n), torch.tensor(problem.labels[n])) for n in problem.folds[0]
     )
-    network = TwoLayers(model, problem.material.features.shape[1], len(problem.classes))
+    network = TwoLayers(model, problem.view.features.shape[1], len(problem.classes))
     optimizer = Optimizer(network.parameters(), "adam", 0.01, 5e-4)
 
     def epoch():
@@ -72,11 +72,9 @@ def pyg(model, problem, as_sparse):
     from torch_geometric.utils import to_torch_csr_tensor
 
     x = torch.as_tensor(
-        problem.material.features.toarray()
-        if sparse.issparse(problem.material.features)
-        else problem.material.features
+        problem.view.features.toarray() if sparse.issparse(problem.view.features) else problem.view.features
     )
-    edges = torch.tensor(np.stack(problem.material.adjacency.nonzero()), dtype=torch.long)
+    edges = torch.tensor(np.stack(problem.view.adjacency.nonzero()), dtype=torch.long)
     edges = to_torch_csr_tensor(edges, size=len(x)) if as_sparse else edges
     labels, (train, validation) = torch.tensor(problem.labels), map(torch.tensor, problem.folds[0])
     sizes = (x.shape[1], WIDTH), (WIDTH, len(problem.classes))
@@ -128,7 +126,7 @@ def measure(file, model, side):
         epoch()
         times.append(time.perf_counter() - started)
     dense = isinstance(
-        Inputs(problem.material.features, problem.material.adjacency, torch.device("cpu")).features,
+        Inputs(problem.view.features, problem.view.adjacency, torch.device("cpu")).features,
         np.ndarray,
     )
     print(json.dumps({"ms": 1e3 * median(times), "mb": megabytes("VmHWM") - before, "dense": dense}))

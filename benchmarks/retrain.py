@@ -36,7 +36,7 @@ def retrain(graph, config, settings, seed):
         Examples(Field(inputs, train), labels[train]),
         Field(inputs, np.arange(len(labels))),
     )
-    network = CellNetwork(Cell.of(config), settings, graph.features.shape[1], len(graph.classes))
+    network = CellNetwork(Cell.from_config(config), settings, graph.features.shape[1], len(graph.classes))
     optimizer = Optimizer(
         network.parameters(), settings.optimizer, settings.learning_rate, settings.weight_decay
     )

@@ -153,7 +153,7 @@ def measure(name, data, methods):
             Listed(name, parameters=known.space.parameters, configs=configs),
             target.dataset.family,
         )
-        sources = known.of(target.dataset.profile).sources.where(
+        sources = known.for_profile(target.dataset.profile).sources.where(
             lambda s, own=family: s.dataset.family != own
         )
         best, spread = target.gains.max(), target.gains.max() - np.median(target.gains)

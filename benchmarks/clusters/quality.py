@@ -21,8 +21,8 @@ from surveys import survey
 from tables import folds, tables
 
 from headstart.clustering.assignment import Assignment
+from headstart.clustering.portfolio_run import Sample
 from headstart.clustering.scalings import Scaling
-from headstart.clustering.survey import Sample
 
 RESULTS = Path(__file__).parent / "results"
 FLOORS = {"real": 0.25, "synthetic": 0.72, "shared with ClustRecNet": 0.27}
@@ -34,7 +34,7 @@ def ours(table, ranker):
     found, reading = survey(table), table.reading
     winner = found["candidates"][ranker.merits(found["evidence"]).argmax()]
     sample = Sample(reading.plan.features, reading.cells[found["rows"]])
-    return table.score(Assignment.of(winner, sample).labels(reading.cells)), found["scores"].max()
+    return table.score(Assignment.from_partition(winner, sample).labels(reading.cells)), found["scores"].max()
 
 
 def peers(table):

@@ -9,16 +9,16 @@ from tables import tables
 
 from headstart.clustering.dataset import SAMPLE, dataset_of, sample_rows
 from headstart.clustering.evidence import gather
+from headstart.clustering.portfolio_run import Sample
 from headstart.clustering.space import METHODS
-from headstart.clustering.survey import Sample
 
 
 def survey(table):
     """What `cluster` computes before it ranks, and each candidate's score on the sample."""
-    return table.kept("surveys", _survey)
+    return table.kept("surveys", _run_portfolio)
 
 
-def _survey(table):
+def _run_portfolio(table):
     features, cells = table.reading.plan.features, table.reading.cells
     rows = sample_rows(cells, SAMPLE, 0)
     sample = Sample(features, cells[rows])

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from headstart.graphs.designs import Design
 from headstart.graphs.graph import Part
-from headstart.graphs.models.learner import Sitting
+from headstart.graphs.models.learner import TrainBudget
 from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.graphs.split import split_nodes
@@ -38,8 +38,8 @@ def metric_of(task):
 
 def measure(config, graph, problem, seed):
     learner, started = Design(GnnSpace.name, config).learner(), time.process_time()
-    trained = learner.train(problem, Sitting(seed=seed))
-    probabilities = learner.predict(trained.weights, problem.material)
+    trained = learner.train(problem, TrainBudget(seed=seed))
+    probabilities = learner.predict(trained.weights, problem.view)
     cost, test = time.process_time() - started, graph.split == Part.TEST
     return {
         "validation": problem.validate(trained.validation),

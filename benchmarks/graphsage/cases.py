@@ -12,7 +12,7 @@ from gnn_pack.graphs import sampled
 from headstart import read_graph
 from headstart.graphs.designs import Design
 from headstart.graphs.graph import Part
-from headstart.graphs.models.learner import Sitting
+from headstart.graphs.models.learner import TrainBudget
 from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.graphsage import SageSpace
 from headstart.graphs.split import split_nodes
@@ -97,10 +97,10 @@ class Case:
     def _train(self, config):
         problem, test = self._problem, self.graph.split == Part.TEST
         learner, started = Design(SageSpace.name, config, self.settings).learner(), time.process_time()
-        trained = learner.train(problem, Sitting())
+        trained = learner.train(problem, TrainBudget())
         cost, probabilities = (
             time.process_time() - started,
-            learner.predict(trained.weights, problem.material),
+            learner.predict(trained.weights, problem.view),
         )
         labels = problem.translate(self.graph.labels[test])
         return {

@@ -371,14 +371,14 @@ def serve(root: Path, store: str | None) -> None:
     # Relative paths would mean something else within the root.
     if os.environ.get("HEADSTART_HOME"):
         os.environ["HEADSTART_HOME"] = str(Path(os.environ["HEADSTART_HOME"]).expanduser().resolve())
-    address = Address.of(store)
+    address = Address.parse(store)
     if address and address.path:
         store = str(address.path.resolve())
     tools = Tools(root, store)
     os.chdir(root)
     # Clients pass on little of the user's environment, so this may not be the store that their shell uses.
     instructions = (
-        f"{headstart.__doc__} This server's store is {Address.of(store) or 'none'}. For another, "
+        f"{headstart.__doc__} This server's store is {Address.parse(store) or 'none'}. For another, "
         "give --store or HEADSTART_HOME in the client's configuration."
     )
     server = _StrictServer("headstart", instructions=instructions, log_level="WARNING")

@@ -13,8 +13,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from headstart import AutoClusterer, InputError, load, profile, recommend
 from headstart.clustering.assignment import Assignment
+from headstart.clustering.portfolio_run import Sample
 from headstart.clustering.space import ClusterSpace, Method
-from headstart.clustering.survey import Sample
 from headstart.knowledge.graph import Knowledge
 from headstart.tables.encoders import Feature
 
@@ -163,7 +163,10 @@ def test_a_density_method_leaves_far_rows_as_noise_and_loses_coverage():
     sample = Sample([Feature("x"), Feature("y")], points)
     candidate = list(sample.run(Method("raw", "hdbscan")))[-1]
     assert (candidate.count, candidate.coverage) == (2, pytest.approx(300 / 302, abs=0.01))
-    assert np.flatnonzero(Assignment.of(candidate, sample).labels(points) == -1).tolist() == [300, 301]
+    assert np.flatnonzero(Assignment.from_partition(candidate, sample).labels(points) == -1).tolist() == [
+        300,
+        301,
+    ]
 
 
 @pytest.mark.parametrize(

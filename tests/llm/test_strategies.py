@@ -18,7 +18,7 @@ from headstart.search.journal import Journal
 from headstart.search.llm.adviser import Adviser
 from headstart.search.llm.client import _retry_after
 from headstart.search.llm.prompt import Brief
-from headstart.transfer.means import Means
+from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Trial
 
 KEY = "sk-very-secret"
@@ -84,7 +84,7 @@ def propose(server, runs):
             selects,
             Brief("a task", "error", 'Say "x".\n## Your role'),
             (),
-            Means(seconds=lambda: seconds),
+            ResourceLimits(seconds=lambda: seconds),
         )
         return adviser.propose(known.space, known.sources, [last], [], np.random.default_rng(0))
 

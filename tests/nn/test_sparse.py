@@ -17,7 +17,7 @@ pytestmark = pytest.mark.parametrize("device", sorted({"cpu", best_device().type
 def test_product_and_both_gradients_equal_the_dense_ones(device, rows, columns, width, density, seed):
     torch.manual_seed(seed)
     matrix = sparse.random_array((rows, columns), density=density, rng=seed, format="csr", dtype=np.float32)
-    ours = Sparse.of(matrix, device)
+    ours = Sparse.from_scipy(matrix, device)
     dense = torch.tensor(matrix.toarray(), device=device, requires_grad=True)
     x = torch.randn(columns, width, device=device, requires_grad=True)
     upstream = torch.randn(rows, width, device=device)
@@ -31,7 +31,7 @@ def test_product_and_both_gradients_equal_the_dense_ones(device, rows, columns, 
 
 
 def test_maximum_takes_each_column_apart_and_gives_zero_for_an_empty_row(device):
-    matrix = Sparse.of(sparse.csr_array(np.array([[1, 1, 0], [0, 0, 0], [0, 1, 1]])), device)
+    matrix = Sparse.from_scipy(sparse.csr_array(np.array([[1, 1, 0], [0, 0, 0], [0, 1, 1]])), device)
     x = torch.tensor([[-1.0, 5], [-2, 6], [-3, 4]], device=device, requires_grad=True)
     assert matrix.maximum(x).tolist() == [[-1, 6], [0, 0], [-2, 6]]
     matrix.maximum(x).sum().backward()
@@ -43,7 +43,7 @@ def test_long_rows_cut_into_pieces_give_the_same_sums_and_maxima(device):
     lengths = np.array([0, 128, 1500, 0, 0, 3, 700, 0])
     dense = rng.random((len(lengths), 1500), dtype=np.float32) * (np.arange(1500) < lengths[:, None])
     x = rng.normal(-5, 1, (1500, 3)).astype(np.float32)
-    matrix, on_device = Sparse.of(sparse.csr_array(dense), device), torch.tensor(x, device=device)
+    matrix, on_device = Sparse.from_scipy(sparse.csr_array(dense), device), torch.tensor(x, device=device)
     pieces, rows = matrix.pattern.pieces
     in_pieces = Sparse(pieces, matrix.values)
     joining = Sparse(rows, torch.ones(pieces.shape[0], device=device))
@@ -68,7 +68,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean(device, rate):
 
 def test_sparse_dropout_is_the_same_forwards_and_backwards(device):
     torch.manual_seed(0)
-    dropped = dropout(Sparse.of(sparse.csr_array(np.ones((30, 20))), device), 0.5)
+    dropped = dropout(Sparse.from_scipy(sparse.csr_array(np.ones((30, 20))), device), 0.5)
     weight = torch.eye(20, device=device, requires_grad=True)
     result = dropped @ weight
     result.sum().backward()

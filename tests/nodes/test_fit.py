@@ -15,9 +15,9 @@ from torch_geometric.data import Data
 
 from headstart import InputError, KnowledgeGraph, NodeClassifier, load, read_graph, recommend
 from headstart.graphs.designs import Design
-from headstart.graphs.material import EdgeRule, Material
 from headstart.graphs.model import Model
 from headstart.graphs.problem import in_id_order
+from headstart.graphs.view import EdgeRule, View
 
 
 def simple(name):
@@ -76,7 +76,9 @@ def test_the_delivered_ensemble_is_saved_whole_and_pyg_gets_its_best_network(com
     logits = loaded.to_pyg()(data.x, data.edge_index, data.edge_weight)
     weights = Model.load(tmp_path).weights[1]
     expected = (
-        Design.of(recipe["members"][1]).learner().predict(weights, Material.of(graph, EdgeRule.of(graph)))
+        Design.of(recipe["members"][1])
+        .learner()
+        .predict(weights, View.from_graph(graph, EdgeRule.from_graph(graph)))
     )
     assert logits.softmax(dim=1).detach().numpy() == pytest.approx(expected, abs=1e-5)
 

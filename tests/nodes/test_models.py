@@ -16,15 +16,15 @@ from headstart import InputError, read_graph
 from headstart.graphs.designs import Design
 from headstart.graphs.ensemble import Candidate, Ensemble
 from headstart.graphs.footprint import peak_bytes
-from headstart.graphs.material import Material
 from headstart.graphs.model import Model
 from headstart.graphs.models import placement, pyg
 from headstart.graphs.models.label_propagation import LabelPropagation, known_labels, training_hints
-from headstart.graphs.models.learner import Applied, Sitting
-from headstart.graphs.models.logistic import Logistic
+from headstart.graphs.models.learner import Applied, TrainBudget
+from headstart.graphs.models.linear import Logistic
 from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.graphs.split import split_nodes
+from headstart.graphs.view import View
 from headstart.nn.device import CPU, device
 from headstart.nn.propagation import Propagation
 
@@ -60,7 +60,7 @@ def prepare(edges, nodes):
 
 
 def score(problem, **config):
-    return problem.validate(design(**config).learner().train(problem, Sitting()).validation)
+    return problem.validate(design(**config).learner().train(problem, TrainBudget()).validation)
 
 
 @pytest.fixture(scope="module")
@@ -81,12 +81,12 @@ def place(request):
 def fitted(request, tables, place):
     graph, problem = prepare(*tables)
     chosen = design(**CONFIGS[request.param])
-    return chosen, graph, problem, chosen.learner().train(problem, Sitting())
+    return chosen, graph, problem, chosen.learner().train(problem, TrainBudget())
 
 
 def test_it_learns_and_predicts_its_validation_nodes_as_it_validated_them(fitted):
     chosen, _, problem, trained = fitted
-    probabilities = chosen.learner().predict(trained.weights, problem.material)
+    probabilities = chosen.learner().predict(trained.weights, problem.view)
     assert problem.validate(trained.validation) > 0.8
     assert probabilities[problem.folds[0][1]] == pytest.approx(trained.validation, abs=1e-5)
     assert probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
@@ -97,7 +97,7 @@ def test_saved_it_predicts_the_same_for_nodes_in_another_order(fitted, tables, t
     candidate = Candidate(chosen, Applied(trained.weights, None, None), 0, 1)
     Model.of(Ensemble((candidate,), (1.0,)), graph, problem, None, np.zeros(len(graph.ids))).save(tmp_path)
     reverse = read_graph(tables[0], nodes=tables[1][::-1], label="topic")
-    expected = chosen.learner().predict(trained.weights, problem.material)
+    expected = chosen.learner().predict(trained.weights, problem.view)
     assert Model.load(tmp_path).predict(reverse).probabilities[::-1] == pytest.approx(expected, abs=1e-4)
 
 
@@ -105,15 +105,15 @@ def test_it_names_the_gpu_that_trained_it_and_predicts_the_same_without_one(fitt
     chosen, _, problem, trained = fitted
     is_network = chosen.config.get("model", "network") == "network"
     assert trained.gpu == (torch.cuda.get_device_name() if is_network and place != CPU else None)
-    expected = chosen.learner().predict(trained.weights, problem.material)
+    expected = chosen.learner().predict(trained.weights, problem.view)
     monkeypatch.setattr(placement, "device", lambda: CPU)
-    assert chosen.learner().predict(trained.weights, problem.material) == pytest.approx(expected, abs=1e-5)
+    assert chosen.learner().predict(trained.weights, problem.view) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["gcn", "sage", "directed", "ppr", "precomputed"])
 def test_the_same_seed_gives_the_same_weights(tables, place, name):
     problem, learner = prepare(*tables)[1], design(**CONFIGS[name]).learner()
-    first, second = (learner.train(problem, Sitting(report=lambda step, _: step == 10)) for _ in range(2))
+    first, second = (learner.train(problem, TrainBudget(report=lambda step, _: step == 10)) for _ in range(2))
     np.testing.assert_equal(dict(first.weights), dict(second.weights))
 
 
@@ -124,9 +124,9 @@ def test_pyg_gives_the_same_probabilities(fitted):
         with pytest.raises(InputError, match="forest"):
             pyg.best_member([learner], [1])
         return
-    data = pyg.to_data(learner, trained.weights, problem.material)
+    data = pyg.to_data(learner, trained.weights, problem.view)
     logits = pyg.to_module(learner, trained.weights)(data.x, data.edge_index, data.edge_weight)
-    expected = learner.predict(trained.weights, problem.material)
+    expected = learner.predict(trained.weights, problem.view)
     assert logits.softmax(dim=1).detach().numpy() == pytest.approx(expected, abs=1e-5)
 
 
@@ -134,16 +134,16 @@ def test_retraining_takes_in_the_new_labels(fitted):
     chosen, graph, problem, trained = fitted
     learner, new = chosen.learner(), problem.labels < 0
     steps = max(40, trained.effort.best_step)  # Trees grow again from nothing.
-    weights = learner.retrain(replace(problem, labels=graph.labels), trained.weights, steps, Sitting())
+    weights = learner.retrain(replace(problem, labels=graph.labels), trained.weights, steps, TrainBudget())
     before, after = (
-        learner.predict(w, problem.material)[new, graph.labels[new]] for w in (trained.weights, weights)
+        learner.predict(w, problem.view)[new, graph.labels[new]] for w in (trained.weights, weights)
     )
     assert np.log(after).mean() > np.log(before).mean()
 
 
 def test_a_deadline_that_has_passed_gives_a_model_after_one_step(fitted):
     chosen, _, problem, _ = fitted
-    trained = chosen.learner().train(problem, Sitting(deadline=time.time()))
+    trained = chosen.learner().train(problem, TrainBudget(deadline=time.time()))
     assert trained.effort.steps == 1
     assert trained.validation.shape == (len(problem.folds[0][1]), 3)
 
@@ -151,18 +151,18 @@ def test_a_deadline_that_has_passed_gives_a_model_after_one_step(fitted):
 @pytest.mark.parametrize("hops", [0, 2])
 def test_logistic_regression_converges_to_scikit_learns(communities, hops):
     _, problem = prepare(*communities(homophily=0.4)[:2])
-    weights, material = Logistic(hops).retrain(problem, {}, 200, Sitting()), problem.material
-    propagation = Propagation.CLOSED_SYMMETRIC.matrix(material.adjacency).toarray()
-    x, known = np.linalg.matrix_power(propagation, hops) @ material.features, problem.labelled
+    weights, view = Logistic(hops).retrain(problem, {}, 200, TrainBudget()), problem.view
+    propagation = Propagation.CLOSED_SYMMETRIC.matrix(view.adjacency).toarray()
+    x, known = np.linalg.matrix_power(propagation, hops) @ view.features, problem.labelled
     expected = LogisticRegression(C=1e9, tol=1e-8).fit(x[known], problem.labels[known]).predict_proba(x)
-    assert Logistic(hops).predict(weights, material) == pytest.approx(expected, abs=0.01)
+    assert Logistic(hops).predict(weights, view) == pytest.approx(expected, abs=0.01)
 
 
 def test_label_propagation_on_a_path_by_hand():
     # With loops, the path 0 - 1 - 2 has degrees 2, 3, 2. Node 3 is isolated.
     path = sparse.csr_array(([1, 1, 1, 1], ([0, 1, 1, 2], [1, 0, 2, 1])), shape=(4, 4), dtype=np.float32)
     weights = {"labels": np.array([0, 1, -1, -1]), "prior": np.array([0.25, 0.75], dtype=np.float32)}
-    result = LabelPropagation(steps=1, restart=0.5).predict(weights, Material(None, path, path, True))
+    result = LabelPropagation(steps=1, restart=0.5).predict(weights, View(None, path, path, True))
     first = np.array([0.5 / 2 + 0.5, 0.5 / math.sqrt(6)]) / np.sqrt([0.25, 0.75])
     assert result[0] == pytest.approx(first / first.sum())
     assert result[2:] == pytest.approx(np.array([[0, 1], [0.25, 0.75]]), abs=1e-6)
@@ -178,7 +178,7 @@ def test_label_inputs_never_hold_the_labels_that_validate(communities, name):
 def test_training_hints_say_nothing_of_a_nodes_own_label(communities):
     _, problem = prepare(*communities((1000, 1000), signal=0, homophily=0)[:2])
     nodes = problem.labelled
-    given = training_hints(known_labels(problem, nodes), problem.material)[nodes]
+    given = training_hints(known_labels(problem, nodes), problem.view)[nodes]
     assert np.abs(np.corrcoef(given.T, problem.labels[nodes])[-1, :-1]).max() < 0.1
 
 
@@ -199,7 +199,7 @@ def test_edges_listed_both_ways_or_in_order_of_id_have_no_direction(tables):
     ids, listings = nodes["id"].to_numpy(), (pairs, pairs[:, ::-1], np.vstack([pairs, pairs[:, ::-1]]))
     for listing in listings:
         _, problem = prepare(pd.DataFrame(ids[listing], columns=["source", "target"]), nodes)
-        assert (problem.material.edges != problem.material.adjacency).nnz == 0
+        assert (problem.view.edges != problem.view.adjacency).nnz == 0
 
 
 @pytest.mark.parametrize("extra", ["adjacency", "labels"])
@@ -238,7 +238,7 @@ def test_the_memory_estimate_covers_what_a_deep_network_keeps_for_its_backward_p
         return tensor
 
     with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
-        deep.learner().train(problem, Sitting(report=lambda step, score: True))
+        deep.learner().train(problem, TrainBudget(report=lambda step, score: True))
     assert 1 < peak_bytes(problem, deep.config) / sum(kept.values()) < 5
 
 
@@ -250,7 +250,7 @@ def test_a_small_graph_stays_on_the_cpu_unless_told(monkeypatch, nodes, columns,
     monkeypatch.setattr(placement, "device", lambda: torch.device("cuda"))
     monkeypatch.setenv("HEADSTART_ALWAYS_GPU", always)
     edges = sparse.csr_array((nodes, nodes))
-    assert placement.device_for(Material(np.ones((nodes, columns)), edges, edges, False)).type == expected
+    assert placement.device_for(View(np.ones((nodes, columns)), edges, edges, False)).type == expected
 
 
 @pytest.mark.parametrize(
@@ -262,29 +262,29 @@ def test_a_small_graph_stays_on_the_cpu_unless_told(monkeypatch, nodes, columns,
     ],
 )
 def test_what_the_gpu_has_no_memory_for_is_let_go_and_done_on_the_cpu(tables, monkeypatch, error):
-    material, gpu = prepare(*tables)[1].material, torch.device("cuda")
-    monkeypatch.setattr(placement, "device_for", lambda material: gpu)
+    view, gpu = prepare(*tables)[1].view, torch.device("cuda")
+    monkeypatch.setattr(placement, "device_for", lambda view: gpu)
 
     def work(place):
-        placement.kept_on(place, material)["matrix"] = "large"
+        placement.kept_on(place, view)["matrix"] = "large"
         if place == gpu:
             raise error
         return place
 
     with pytest.warns(UserWarning, match="too little free memory"):
-        assert placement.run_placed(work, material) == CPU
-    assert not placement.kept_on(gpu, material)
+        assert placement.run_placed(work, view) == CPU
+    assert not placement.kept_on(gpu, view)
 
 
 def test_another_error_on_the_gpu_is_not_hidden(tables, monkeypatch):
-    monkeypatch.setattr(placement, "device_for", lambda material: torch.device("cuda"))
+    monkeypatch.setattr(placement, "device_for", lambda view: torch.device("cuda"))
 
     def work(place):
         if place != CPU:
             raise RuntimeError("CUDA error: an illegal memory access was encountered")
 
     with pytest.raises(RuntimeError, match="illegal"):
-        placement.run_placed(work, prepare(*tables)[1].material)
+        placement.run_placed(work, prepare(*tables)[1].view)
 
 
 @pytest.mark.skipif(device() == CPU, reason="needs a GPU")
@@ -292,7 +292,7 @@ def test_another_error_on_the_gpu_is_not_hidden(tables, monkeypatch):
 def test_a_gpu_that_is_really_full_gives_the_cpus_model(tables, monkeypatch, name):
     problem, learner = prepare(*tables)[1], design(**CONFIGS[name]).learner()
     monkeypatch.setenv("HEADSTART_ALWAYS_GPU", "0")
-    expected = learner.train(problem, Sitting())
+    expected = learner.train(problem, TrainBudget())
     monkeypatch.setenv("HEADSTART_ALWAYS_GPU", "1")
     filling = []
     torch.cuda.set_per_process_memory_fraction(0.0)
@@ -301,7 +301,7 @@ def test_a_gpu_that_is_really_full_gives_the_cpus_model(tables, monkeypatch, nam
             while True:  # The limit leaves PyTorch the blocks that it holds already.
                 filling.append(torch.empty(1024, device="cuda"))
         with pytest.warns(UserWarning, match="too little free memory"):
-            trained = learner.train(problem, Sitting())
+            trained = learner.train(problem, TrainBudget())
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert trained.gpu is None

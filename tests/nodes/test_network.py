@@ -107,7 +107,7 @@ def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(
 ):
     torch.manual_seed(0)
     operations = [OPERATIONS[(shift + 4 * node + TOPOLOGIES.index(topology)) % 9] for node in range(4)]
-    cell = Cell.of(CellSpace().canonical(config_of(topology, operations)))
+    cell = Cell.from_config(CellSpace().canonical(config_of(topology, operations)))
     settings = CellSettings(width=8, dropout=0, pre_layer=shift % 4 == 0, post_layer=shift % 3 == 0)
     x = features(40, 0.1 if shift < 4 else 1.0)
     ours = CellNetwork(cell, settings, 40, 3).train(training)
@@ -133,7 +133,10 @@ def test_parameter_counts_equal_the_benchmarks(nas_bench_graph):
         shape = int(published["node_feature"] or published["edge_feature"]), int(published["num_classes"])
         equal = []
         for row in rng.choice(np.flatnonzero(owners.codes == owners.values.index(dataset.fingerprint)), 60):
-            cell, settings = Cell.of(json.loads(table["config"][row])), json.loads(table["settings"][row])
+            cell, settings = (
+                Cell.from_config(json.loads(table["config"][row])),
+                json.loads(table["settings"][row]),
+            )
             with torch.device("meta"):
                 network = CellNetwork(cell, CellSettings.of(settings), *shape)
             equal.append(sum(p.numel() for p in network.parameters()) == table["parameters"][row])
@@ -142,7 +145,7 @@ def test_parameter_counts_equal_the_benchmarks(nas_bench_graph):
 
 
 def test_dropout_acts_in_training_alone(device, adjacency):
-    cell = Cell.of(config_of("0123", ["skip", "skip", "gcn", "gcn"]))
+    cell = Cell.from_config(config_of("0123", ["skip", "skip", "gcn", "gcn"]))
     network = CellNetwork(cell, replace(CellSettings(), width=8), 40, 3).to(device)
     field = Field(Inputs(features(40, 0.1), adjacency, device), TARGETS)
     assert not torch.equal(network.train()(field), network(field))

@@ -70,7 +70,7 @@ class _Choice:
     levels: list[str]
 
     @classmethod
-    def of(cls, name: str, values: Sequence[Any]) -> Self:
+    def from_values(cls, name: str, values: Sequence[Any]) -> Self:
         """Many numbers are taken in quartiles."""
         distinct = [value for value in dict.fromkeys(values) if value is not _ABSENT]
         if len(distinct) <= _FEW_VALUES or not all(map(is_number, distinct)):
@@ -100,7 +100,7 @@ class _Choice:
 def _space(known: Subject, targets: Sequence[Source]) -> dict[str, Any]:
     configs = known.sources.configs()
     names = list(dict.fromkeys(name for config in configs for name in config))[: 4 * _MOST_CHOICES]
-    choices = [_Choice.of(name, [config.get(name, _ABSENT) for config in configs]) for name in names]
+    choices = [_Choice.from_values(name, [config.get(name, _ABSENT) for config in configs]) for name in names]
     ranked = ((target.rows, stats.rankdata(target.gains)) for target in targets)
     effects = [[choice.effect(rows, ranks) for choice in choices] for rows, ranks in ranked]
     shares = np.array([[effect[0] if effect else 0 for effect in row] for row in effects])

@@ -42,7 +42,7 @@ class Subject:
             raise InputError(f"--measure {measure} is not known. Choose one of {', '.join(choices)}.")
         return choices[(measure or DEFAULT).casefold()]
 
-    def of(self, profile: Profile) -> Subject:
+    def for_profile(self, profile: Profile) -> Subject:
         return replace(self, sources=replace(self.sources, profile=profile))
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from headstart.clustering import space as ours
-from headstart.clustering.columns import Reading
+from headstart.clustering.columns import EncodedTable
 from headstart.clustering.dataset import SAMPLE, check_rows, dataset_of, sample_rows
-from headstart.clustering.known import best_scores
+from headstart.clustering.portfolio_order import best_scores
 from headstart.clustering.profile import STATISTICS
 from headstart.errors import InputError
 from headstart.knowledge.graph import Knowledge
@@ -51,7 +51,7 @@ class Advice:
     similar: tuple[Neighbour, ...]
 
 
-def profile(name: str, reading: Reading) -> dict[str, float]:
+def profile(name: str, reading: EncodedTable) -> dict[str, float]:
     rows = sample_rows(reading.cells, SAMPLE, 0)
     check_rows(name, len(rows))
     return dict(dataset_of(name, reading, reading.cells[rows]).profile)
@@ -59,7 +59,7 @@ def profile(name: str, reading: Reading) -> dict[str, float]:
 
 def recommend(
     name: str,
-    reading: Reading | None,
+    reading: EncodedTable | None,
     *,
     space: str | None,
     strategy: str | None,

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from headstart.clustering.cluster import cluster
-from headstart.clustering.columns import Reading, read_array, read_columns
+from headstart.clustering.columns import EncodedTable, read_array, read_columns
 from headstart.clustering.dataset import (
     FEWEST_ROWS,
     check_rows,
@@ -199,7 +199,7 @@ class AutoClusterer(ClusterMixin, BaseEstimator):
     def _adopt(self, model: Model, summary: dict[str, Any]) -> None:
         self._model, self.summary_, self.n_clusters_ = model, summary, summary["winner"]["clusters"]
 
-    def _read_first(self, X: Any, options: Options) -> tuple[Table | None, Reading]:
+    def _read_first(self, X: Any, options: Options) -> tuple[Table | None, EncodedTable]:
         if not is_table(X):
             if options.names or self.schema:
                 raise InputError(

@@ -54,7 +54,7 @@ def forget(
     if not removed:
         held = listed(sorted(set(namesakes.distinct_names(own, of_versions=False).values()))) or "nothing"
         raise InputError(f"Your store has no such results. It holds {held}. For the packs, use --exclude.")
-    return replace(Change.of(removed, own, dry_run), notes=tuple(notes))
+    return replace(Change.from_counts(removed, own, dry_run), notes=tuple(notes))
 
 
 def _run_id(run: str | os.PathLike[str]) -> str:

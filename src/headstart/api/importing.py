@@ -43,7 +43,7 @@ class Change:
     dry_run: bool = False
 
     @classmethod
-    def of(cls, counts: Mapping[str, int], datasets: Iterable[Dataset], dry_run: bool) -> Self:
+    def from_counts(cls, counts: Mapping[str, int], datasets: Iterable[Dataset], dry_run: bool) -> Self:
         """From counts by fingerprint. Datasets that share a name are listed apart."""
         names = distinct_names(datasets)
         by_name = {names[fingerprint]: count for fingerprint, count in counts.items()}
@@ -105,7 +105,7 @@ def add_batch(knowledge: Knowledge, batch: Batch, dry_run: bool) -> Change:
                 "first remove it with `headstart forget --run`, or all with `forget --space`."
             )
         had += count
-    change = Change.of(
+    change = Change.from_counts(
         knowledge.add(batch.datasets, batch.results, keep=not dry_run), batch.datasets, dry_run
     )
     for space in stored if change.results >= FEWEST_RESULTS and not dry_run else ():

@@ -112,7 +112,7 @@ class KnowledgeGraph:
             known, target = subject(self._knowledge, space, exclude), unmeasured(profile, description)
             others = known.sources
         alike = measured(known.measure(measure), target, others.items) if others else np.empty(0)
-        return [Neighbour.of(*pair) for pair in nearest(others, alike)[:top]]
+        return [Neighbour.from_source(*pair) for pair in nearest(others, alike)[:top]]
 
     def best_models(self, dataset: str, *, space: str | None = None, top: int = 10) -> list[Scored]:
         """The `top` configs on a known dataset by validation score, for each of its metrics."""

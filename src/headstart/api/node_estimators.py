@@ -14,13 +14,13 @@ from headstart.extras import require
 from headstart.graphs.designs import Recipe
 from headstart.graphs.fit import fit
 from headstart.graphs.graph import Graph
-from headstart.graphs.material import Material
 from headstart.graphs.model import Model
 from headstart.graphs.options import Options
 from headstart.graphs.predictions import Predictions, typed_classes
 from headstart.graphs.reading import read_graph, read_like
 from headstart.graphs.run import Run
 from headstart.graphs.stages import Announce
+from headstart.graphs.view import View
 from headstart.knowledge.address import for_pickling
 from headstart.knowledge.graph import Knowledge
 from headstart.machine import one_thread
@@ -207,7 +207,7 @@ class NodeClassifier:
         from headstart.graphs.models import pyg
 
         ((learner, weights, _),) = model.members(read, use_labels=labels is not None)
-        return pyg.to_data(learner, weights, Material.of(read, model.edges))
+        return pyg.to_data(learner, weights, View.from_graph(read, model.edges))
 
     def _exported(self) -> Model:
         require("torch_geometric", "pyg", "Exporting to PyG")

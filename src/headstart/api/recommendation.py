@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from headstart.api.cluster_advice import Advice
     from headstart.api.clusterer import AutoClusterer
     from headstart.api.node_estimators import NodeClassifier
-    from headstart.clustering.columns import Reading
+    from headstart.clustering.columns import EncodedTable
 
 __all__ = ["DEFAULT_SPACE", "load", "profile", "profile_and_space", "recommend"]
 
@@ -97,7 +97,7 @@ def recommend(
         table: Any = read or ("", None)
         return for_table(*table, space=space, strategy=strategy, top=top, exclude=exclude, store=store)
     knowledge, (numbers, name) = Knowledge(store), _profiled(read, space)
-    found = retrieve(subject(knowledge, name, exclude).of(numbers), retrieval, strategy, top)
+    found = retrieve(subject(knowledge, name, exclude).for_profile(numbers), retrieval, strategy, top)
     if not isinstance(read, Graph):
         return found
     from headstart.graphs.profile import structure_key
@@ -148,7 +148,7 @@ def _as_graph(data: Any, reading: dict[str, Any]) -> Any:
     return graph
 
 
-def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> tuple[str, Reading] | None:
+def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> tuple[str, EncodedTable] | None:
     """Its name and its columns, unless it is a graph."""
     for_graph, for_table = reading.keys() - _TABLE_OPTIONS, space in TABLE_SPACES
     if for_table and for_graph:

@@ -115,7 +115,7 @@ def retrieve(subject: Subject, retrieval: Retrieval, strategy: str | None, top: 
     for source, similarity in similar:
         for position in np.flatnonzero(np.isin(source.rows, rows)):
             place = 1 + int(np.count_nonzero(source.gains > source.gains[position]))
-            fact = Evidence(Neighbour.of(source, similarity), float(source.scores[position]), place)
+            fact = Evidence(Neighbour.from_source(source, similarity), float(source.scores[position]), place)
             evidence[source.rows[position]].append(fact)
     settings = similar[0][0].settings
     designs = (
@@ -126,7 +126,7 @@ def retrieve(subject: Subject, retrieval: Retrieval, strategy: str | None, top: 
         )
         for row, facts in evidence.items()
     )
-    return Recommendation(tuple(designs), tuple(Neighbour.of(*pair) for pair in similar))
+    return Recommendation(tuple(designs), tuple(Neighbour.from_source(*pair) for pair in similar))
 
 
 def _lacks_overlap(sources: Sources) -> bool:

@@ -9,9 +9,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from headstart import machine
 from headstart.clustering.algorithms import scores
+from headstart.clustering.portfolio_run import CandidatePartition, Sample
 from headstart.clustering.scalings import Scaling
 from headstart.clustering.space import Method
-from headstart.clustering.survey import Candidate, Sample
 from headstart.knowledge.records import Config
 
 NOISE = -1
@@ -40,8 +40,8 @@ class Assignment:
     numbers: np.ndarray
 
     @classmethod
-    def of(cls, candidate: Candidate, sample: Sample) -> Self:
-        (name, algorithm), partition = Method.of(candidate.config), candidate.partition
+    def from_partition(cls, candidate: CandidatePartition, sample: Sample) -> Self:
+        (name, algorithm), partition = Method.from_config(candidate.config), candidate.partition
         geometry, rule = sample.geometry(name), dict(partition.rule)
         if not rule:
             rule = {"points": geometry.points, "labels": partition.labels}

@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from headstart.clustering.algorithms import ALGORITHMS
 from headstart.clustering.geometry import Geometry
+from headstart.clustering.portfolio_run import CandidatePartition, Sample
 from headstart.clustering.space import Method, value_of
-from headstart.clustering.survey import Candidate, Sample
 
 RESAMPLES = 5
 _RESAMPLED_SHARE = 0.8
@@ -39,9 +39,9 @@ class Structure:
         return self.crossing <= _CLEAR_BELOW * self.reference
 
 
-def stability(sample: Sample, candidate: Candidate, rng: np.random.Generator) -> Stability:
+def stability(sample: Sample, candidate: CandidatePartition, rng: np.random.Generator) -> Stability:
     """The candidate's config is run again on random four fifths of the sample."""
-    (scaling, algorithm), overall, clusters = Method.of(candidate.config), [], []
+    (scaling, algorithm), overall, clusters = Method.from_config(candidate.config), [], []
     points, size = sample.geometry(scaling).points, max(round(_RESAMPLED_SHARE * len(sample)), 2)
     value = min(value_of(candidate.config), size)
     for _ in range(RESAMPLES):
@@ -57,13 +57,13 @@ def stability(sample: Sample, candidate: Candidate, rng: np.random.Generator) ->
     return Stability(float(np.mean(overall)), np.mean(clusters, axis=0))
 
 
-def structure(sample: Sample, candidate: Candidate, rng: np.random.Generator) -> Structure:
+def structure(sample: Sample, candidate: CandidatePartition, rng: np.random.Generator) -> Structure:
     """The reference is the lower of a Gaussian and a uniform cloud, with the data's principal variances.
 
     Repeated rows count once, or they would be each other's only neighbours. Where most rows are repeats, the
     values lie on a lattice, whose gaps are no structure: the columns are then also shuffled for a reference.
     """
-    name = Method.of(candidate.config).scaling
+    name = Method.from_config(candidate.config).scaling
     points = sample.geometry(name).points
     rows = _distinct(points)
     geometry, labels = Geometry(points[rows]), candidate.partition.labels[rows]

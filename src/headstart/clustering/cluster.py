@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from headstart.clustering import checks, known, traits
+from headstart.clustering import checks, portfolio_order, traits
 from headstart.clustering.assignment import NOISE, Assignment
-from headstart.clustering.columns import Reading
+from headstart.clustering.columns import EncodedTable
 from headstart.clustering.dataset import SAMPLE, check_rows, dataset_of, sample_rows
 from headstart.clustering.evidence import gather
 from headstart.clustering.map import Map
 from headstart.clustering.model import Model
 from headstart.clustering.options import Options
+from headstart.clustering.portfolio_run import CandidatePartition, Sample, candidates_of
 from headstart.clustering.profile import STATISTICS
 from headstart.clustering.ranker import Ranker, distinct_best
 from headstart.clustering.space import METHODS, ClusterSpace, Method
-from headstart.clustering.survey import Candidate, Sample, candidates_of
 from headstart.errors import InputError
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result, Status, key
@@ -29,11 +29,11 @@ from headstart.search.memory import Memory
 from headstart.transfer.relevance import compared
 
 _RUNNERS_UP = 3
-_SURVEY_SHARE = 0.6
+_PORTFOLIO_SHARE = 0.6
 _DESCRIBED_CELLS = 2_000_000
 _UNSTABLE_BELOW = 0.6
 _SPACE = ClusterSpace()
-_SURVEYOR = "headstart.clustering.survey:Surveyor"
+_RUNNER = "headstart.clustering.portfolio_run:PortfolioRunner"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Clustering:
 
 def cluster(
     name: str,
-    reading: Reading,
+    reading: EncodedTable,
     options: Options,
     knowledge: Knowledge,
     started: float,
@@ -67,8 +67,8 @@ def cluster(
     )
     deadline = started + (options.time or math.inf)
 
-    survey_by = time.time() + _SURVEY_SHARE * (deadline - time.time())
-    candidates = _survey(name, sample, known.portfolio(sources), options, survey_by, announce)
+    run_by = time.time() + _PORTFOLIO_SHARE * (deadline - time.time())
+    candidates = _run_portfolio(name, sample, portfolio_order.portfolio(sources), options, run_by, announce)
     announce("ranking the candidates", False)
     evidence = gather(sample, candidates, dataset.profile)
     allowed = np.array([options.allows(candidate.count) for candidate in candidates])
@@ -79,7 +79,7 @@ def cluster(
     for place in places:
         # Under a deadline, a large table may leave no time for runners-up.
         if not labels or len(cells) <= 10 * SAMPLE or time.time() < deadline:
-            assignment = Assignment.of(candidates[place], sample)
+            assignment = Assignment.from_partition(candidates[place], sample)
             assignment, found = assignment.by_size(assignment.labels(cells))
             assignments.append(assignment)
             labels.append(found)
@@ -125,7 +125,7 @@ def cluster(
             for place, assignment, found in list(zip(places, assignments, labels, strict=False))[1:]
         ],
         "candidates": len(candidates),
-        "methods": len({Method.of(candidate.config) for candidate in candidates}),
+        "methods": len({Method.from_config(candidate.config) for candidate in candidates}),
         "knowledge": {
             "packs": {pack.name: pack.version for pack in knowledge.packs},
             "similar": compared(sources, STATISTICS),
@@ -143,26 +143,26 @@ def cluster(
         Model(reading.plan, assignments),
         labels,
         summary,
-        Map.of(sample, winner, [found[rows] for found in labels]),
+        Map.from_sample(sample, winner, [found[rows] for found in labels]),
     )
 
 
-def _survey(
+def _run_portfolio(
     name: str,
     sample: Sample,
     methods: Sequence[Method],
     options: Options,
     deadline: float,
     announce: Callable[[str, bool], None],
-) -> list[Candidate]:
+) -> list[CandidatePartition]:
     """The methods in turn until the deadline, but no fewer than it takes to find an allowed partition."""
     distinct = len(np.unique(sample.geometry("standard").points, axis=0))
     if distinct < (least := options.k[0] if options.k else 2):
         raise InputError(
             f"{name} has {distinct} different rows, too few for {least} clusters. Check its columns and --k."
         )
-    candidates, waiting, retried = list[Candidate](), deque(enumerate(methods)), set()
-    with options.placement.executor(_SURVEYOR, sample, default=0) as executor:
+    candidates, waiting, retried = list[CandidatePartition](), deque(enumerate(methods)), set()
+    with options.placement.executor(_RUNNER, sample, default=0) as executor:
         running = 0
         while running or waiting:
             answered = any(options.allows(candidate.count) for candidate in candidates)
@@ -190,7 +190,7 @@ def _survey(
     # The evidence is gathered here, on each scaling that was tried.
     for method in methods[: len(methods) - len(waiting)]:
         sample.geometry(method.scaling)
-    return sorted(candidates, key=lambda candidate: METHODS.index(Method.of(candidate.config)))
+    return sorted(candidates, key=lambda candidate: METHODS.index(Method.from_config(candidate.config)))
 
 
 def _entry(assignment: Assignment, labels: np.ndarray) -> dict[str, Any]:
@@ -219,7 +219,7 @@ def _doubts(
         yield f"Column {deciding!r} alone tells the clusters apart. To look past it: --ignore {deciding}"
 
 
-def _result(dataset: Dataset, winner: Candidate, options: Options) -> Result:
+def _result(dataset: Dataset, winner: CandidatePartition, options: Options) -> Result:
     """The choice is recorded with no score, because none was measured."""
     return Result(
         dataset=dataset.fingerprint,

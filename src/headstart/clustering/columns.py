@@ -70,7 +70,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Reading:
+class EncodedTable:
     """A table's plan and cells, with the reason for each column that was left out."""
 
     plan: Plan
@@ -79,7 +79,7 @@ class Reading:
     warnings: Sequence[str] = ()
 
 
-def read_columns(table: Table, options: Options) -> Reading:
+def read_columns(table: Table, options: Options) -> EncodedTable:
     """Keep numbers and categories."""
     if len(table.columns) > MOST_COLUMNS:
         raise InputError(f"{table.origin.name} has over {MOST_COLUMNS:,} columns, the limit. Pass fewer.")
@@ -116,16 +116,16 @@ def read_columns(table: Table, options: Options) -> Reading:
     references = [reference_of(values, categories=bool(each.categories)) for each, values in found.items()]
     plan = Plan(tuple(found), replace(table.schema, columns=schemas), references=references)
     numbers = {feature.name: values for feature, values in found.items() if not feature.categories}
-    return Reading(
+    return EncodedTable(
         plan, _cells(plan.features, list(found.values())), left_out, list(sentinel_warnings(numbers))
     )
 
 
-def read_array(cells: np.ndarray, missing: Sequence[str] = ()) -> Reading:
+def read_array(cells: np.ndarray, missing: Sequence[str] = ()) -> EncodedTable:
     """Every column of an array is a feature, whatever it looks like."""
     plan = Plan(tuple(Feature(f"x{position}") for position in range(cells.shape[1])), missing=missing)
     cells, _ = plan.read(cells)
-    return Reading(replace(plan, references=list(map(reference_of, cells.T))), cells)
+    return EncodedTable(replace(plan, references=list(map(reference_of, cells.T))), cells)
 
 
 def _typed(column: Column) -> Column:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from headstart.clustering.columns import Reading
+from headstart.clustering.columns import EncodedTable
 from headstart.clustering.profile import profile_of
 from headstart.errors import InputError
 from headstart.knowledge.records import Dataset
@@ -44,7 +44,7 @@ def name_of(data: Any) -> str:
     return "the data frame" if is_table(data) else "the array"
 
 
-def notes_of(table: Table | None, reading: Reading) -> list[str]:
+def notes_of(table: Table | None, reading: EncodedTable) -> list[str]:
     """The columns that are used, by kind, and what the reader skipped or guessed."""
     if table is None or (schema := reading.plan.schema) is None:
         return []
@@ -81,14 +81,14 @@ def sample_rows(cells: np.ndarray, size: int, seed: int) -> np.ndarray:
     return rng.permutation(order[np.linspace(0, len(order) - 1, min(size, len(order))).astype(int)])
 
 
-def fingerprint_of(reading: Reading) -> str:
+def fingerprint_of(reading: EncodedTable) -> str:
     digest = blake2b(repr(reading.plan.features).encode(), digest_size=16)
     for column in reading.cells.T:
         digest.update(np.ascontiguousarray(column).data)
     return digest.hexdigest()
 
 
-def dataset_of(name: str, reading: Reading, sampled: np.ndarray) -> Dataset:
+def dataset_of(name: str, reading: EncodedTable, sampled: np.ndarray) -> Dataset:
     """A family is a name without its digits, with its columns, as weekly exports share."""
     features = reading.plan.features
     columns = blake2b(repr([feature.name for feature in features]).encode(), digest_size=3).hexdigest()

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from headstart.clustering.indices import Partitions
+from headstart.clustering.portfolio_run import CandidatePartition, Sample
 from headstart.clustering.profile import STATISTICS
 from headstart.clustering.space import ALGORITHMS, SCALINGS, Method
-from headstart.clustering.survey import Candidate, Sample
 from headstart.knowledge.records import Profile
 
 # The indices that are also compared along a method's values of k, and among candidates with equal k.
@@ -24,13 +24,13 @@ class Evidence:
     agreement: np.ndarray
 
 
-def gather(sample: Sample, candidates: Sequence[Candidate], profile: Profile) -> Evidence:
+def gather(sample: Sample, candidates: Sequence[CandidatePartition], profile: Profile) -> Evidence:
     """Each partition is judged under every scaling, so that no scaling flatters its own."""
     known: dict[bytes, int] = {}
     labels = [_by_first_appearance(candidate.partition.labels) for candidate in candidates]
     which = np.array([known.setdefault(each.tobytes(), len(known)) for each in labels])
     partitions = Partitions(np.array([np.frombuffer(each, np.uint8) for each in known]))
-    methods = [Method.of(candidate.config) for candidate in candidates]
+    methods = [Method.from_config(candidate.config) for candidate in candidates]
     scaling, algorithm = np.array(
         [[list(SCALINGS).index(s), list(ALGORITHMS).index(a)] for s, a in methods]
     ).T

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from headstart.clustering.portfolio_run import CandidatePartition, Sample
 from headstart.clustering.space import Method
-from headstart.clustering.survey import Candidate, Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +22,8 @@ class Map:
     labels: Sequence[np.ndarray]
 
     @classmethod
-    def of(cls, sample: Sample, winner: Candidate, labels: Sequence[np.ndarray]) -> Self:
-        components = sample.geometry(Method.of(winner.config).scaling).principal
+    def from_sample(cls, sample: Sample, winner: CandidatePartition, labels: Sequence[np.ndarray]) -> Self:
+        components = sample.geometry(Method.from_config(winner.config).scaling).principal
         variances = components.var(axis=0)
         points = np.column_stack([components, np.zeros(len(components))])[:, :2]
         return cls(points, float(variances[:2].sum() / (variances.sum() or 1)), labels)

@@ -48,7 +48,7 @@ class Method(NamedTuple):
     algorithm: str
 
     @classmethod
-    def of(cls, config: Config) -> Method:
+    def from_config(cls, config: Config) -> Method:
         return cls(str(config["scaling"]), str(config["algorithm"]))
 
     def config(self, value: float) -> Config:
@@ -81,7 +81,7 @@ class ClusterSpace(Space):
         return method.config(value_of(config))
 
     def describe(self, config: Config) -> str:
-        method, value = Method.of(config), value_of(config)
+        method, value = Method.from_config(config), value_of(config)
         settings = {
             "dbscan": f"DBSCAN with {value:.0%} core points",
             "hdbscan": f"HDBSCAN with clusters of at least {value:.0%}",

@@ -6,7 +6,7 @@ import numpy as np
 
 from headstart.graphs.ensemble import Ensemble
 from headstart.graphs.graph import UNLABELLED
-from headstart.graphs.models.learner import Sitting
+from headstart.graphs.models.learner import TrainBudget
 from headstart.graphs.problem import Problem
 from headstart.search.jobs import shares
 
@@ -40,8 +40,8 @@ def cross_fit(problem: Problem, ensemble: Ensemble, leaders: np.ndarray, deadlin
         labels = problem.labels.copy()
         labels[held_out] = UNLABELLED
         learner = member.design.learner()
-        weights = learner.retrain(replace(problem, labels=labels), {}, member.best_step, Sitting(until))
-        probabilities[fold_of == fold] += share * learner.predict(weights, problem.material)[held_out]
+        weights = learner.retrain(replace(problem, labels=labels), {}, member.best_step, TrainBudget(until))
+        probabilities[fold_of == fold] += share * learner.predict(weights, problem.view)[held_out]
     threshold = problem.metric.threshold(problem.validation_labels, ensemble.validation)
     models = tuple(member.design.description for member in ensemble.members) if len(nodes) else ()
     predicted = problem.metric.decide(probabilities, threshold)

@@ -8,13 +8,13 @@ from scipy import special
 from headstart.graphs.cross_fit import OutOfFold
 from headstart.graphs.ensemble import Ensemble, blend
 from headstart.graphs.graph import UNLABELLED, Graph, Part
-from headstart.graphs.material import EdgeRule, Material
 from headstart.graphs.metrics import Metric
 from headstart.graphs.model import Model
 from headstart.graphs.predictions import Predictions
 from headstart.graphs.problem import Problem
 from headstart.graphs.split import Split
 from headstart.graphs.traits import level_counts, remoteness
+from headstart.graphs.view import EdgeRule, View
 
 _FAR_IN_LOG_ODDS = 2.0
 
@@ -71,6 +71,6 @@ def _carried(
 
 
 def _on_all_edges(ensemble: Ensemble, graph: Graph) -> np.ndarray:
-    material = Material.of(graph, EdgeRule.of(graph))
-    each = [member.design.learner().predict(member.model.weights, material) for member in ensemble.members]
+    view = View.from_graph(graph, EdgeRule.from_graph(graph))
+    each = [member.design.learner().predict(member.model.weights, view) for member in ensemble.members]
     return blend(each, ensemble.shares)

@@ -92,7 +92,7 @@ class Design:
             case "label-propagation":
                 return LabelPropagation(**options)
             case "linear":
-                from headstart.graphs.models.logistic import Logistic
+                from headstart.graphs.models.linear import Logistic
 
                 return Logistic(**options)
             case "boosted":

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from headstart.graphs.designs import Design
-from headstart.graphs.models.learner import Applied, Sitting, Weights
+from headstart.graphs.models.learner import Applied, TrainBudget, Weights
 from headstart.graphs.problem import Problem, Refit
 from headstart.knowledge.records import Config, Status
 from headstart.search.jobs import Job, Outcome, Report
@@ -22,10 +22,10 @@ class NodeEvaluator:
 
     def __call__(self, job: Job, report: Report) -> Outcome:
         problem, learner = self._problem, Design(self._space, job.config, job.settings).learner()
-        sitting = Sitting(job.deadline, job.seed, report)
+        sitting = TrainBudget(job.deadline, job.seed, report)
 
         def arrays(weights: Weights, validation: np.ndarray) -> dict[str, np.ndarray]:
-            probabilities = learner.predict(weights, problem.material)
+            probabilities = learner.predict(weights, problem.view)
             if not np.isfinite(probabilities).all():
                 raise FloatingPointError("training diverged")
             return Applied(weights, probabilities, validation).arrays()

@@ -182,7 +182,7 @@ def _train(search: _Search, split: Split) -> tuple[list[Candidate], OutOfFold, l
     try:
         simple.extend(stages.simple_models())
         out_of_fold = stages.cross_fit(simple, split.groups.leaders)
-        stages.problem.material.release()
+        stages.problem.view.release()
         for trial in stages.search(simple, refit=not split.test_supplied):
             search.remember([trial])
     except (KeyboardInterrupt, WorkersError) as cause:  # The search ends, and the best so far is delivered.

@@ -37,9 +37,9 @@ def worker_count(problem: Problem) -> int:
 
 def peak_bytes(problem: Problem, config: Config) -> float:
     """Roughly, for a config of the space `gnn`, beyond the graph itself."""
-    material, classes = problem.material, len(problem.classes)
+    view, classes = problem.view, len(problem.classes)
     options: dict[str, Any] = dict(config)
-    nodes, columns = material.features.shape
+    nodes, columns = view.features.shape
     columns += _STRUCTURAL * options.get("structure", False)
     # Probabilities and their gradients, and the hints that are made from labels.
     floats = nodes * classes * (6 + 12 * options.get("labels", False))
@@ -50,7 +50,7 @@ def peak_bytes(problem: Problem, config: Config) -> float:
         branches = 3 if kind == "directed" else 1 + (kind == "sage" or options.get("root", False))
         # Each layer keeps its inputs for the backward pass, and one layer at a time has temporaries.
         floats += nodes * width * (depth * (1 + branches + (options["norm"] != "none")) + 4)
-        floats += material.adjacency.nnz * (6 + (12 * depth + 8) * (kind == "gat"))
+        floats += view.adjacency.nnz * (6 + (12 * depth + 8) * (kind == "gat"))
         # Weights, gradients, Adam's two moments and the best epoch's copy, for each fold.
         floats += (
             (columns + nodes * options["adjacency"] + (depth - 1) * width)
@@ -58,6 +58,6 @@ def peak_bytes(problem: Problem, config: Config) -> float:
             * branches
             * (4 + 2 * len(problem.folds))
         )
-        entries = material.features.size  # Of a sparse matrix, those that are stored.
+        entries = view.features.size  # Of a sparse matrix, those that are stored.
         floats += entries * (2 + 2 * (options["input_dropout"] > 0))
     return _FLOAT * floats

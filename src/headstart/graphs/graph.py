@@ -27,7 +27,7 @@ class Part(IntEnum):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingReport:
     """What was done to the input, and what in it calls for the user's care.
 
     `faults` say how its examples differ from those of the model that it was read for, or, without a model,
@@ -69,7 +69,7 @@ class Graph:
     classes: tuple[str, ...]
     split: np.ndarray | None = None
     layout: Mapping[str, Any] = field(default_factory=dict)
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadingReport = field(default_factory=ReadingReport)
     raw: Any = None
     other_kind: str | None = None
     text_ids: bool = False

@@ -13,13 +13,13 @@ from headstart.errors import InputError
 from headstart.graphs.designs import FEATURES_ONLY, Design, Recipe
 from headstart.graphs.ensemble import Ensemble, blend
 from headstart.graphs.graph import UNLABELLED, Graph, Part
-from headstart.graphs.material import EdgeRule, Material
 from headstart.graphs.metrics import Metric
 from headstart.graphs.models.learner import NODE_WEIGHTS, Weighted, Weights
+from headstart.graphs.node_matching import KnownNodes, labels_suit_edges, mean_degree
 from headstart.graphs.predictions import Predictions
 from headstart.graphs.problem import Problem
-from headstart.graphs.roster import Roster, labels_suit_edges, mean_degree
 from headstart.graphs.traits import TWO_HOPS, exceeds, level_counts, remoteness
+from headstart.graphs.view import EdgeRule, View
 from headstart.runs.folder import part, read_arrays, read_json
 from headstart.runs.output import write_arrays, write_json
 from headstart.tables.schema import Schema
@@ -53,7 +53,7 @@ class Model:
     threshold: float | None
     edges: EdgeRule
     layout: Mapping[str, Any]
-    roster: Roster
+    roster: KnownNodes
     tested_remoteness: Sequence[int] = ()
     merits: Sequence[float] = ()
 
@@ -73,9 +73,9 @@ class Model:
             classes=tuple(graph.classes[index] for index in problem.classes),
             metric=problem.metric,
             threshold=threshold,
-            edges=EdgeRule.of(graph),
+            edges=EdgeRule.from_graph(graph),
             layout=graph.layout,
-            roster=Roster.of(graph, parts),
+            roster=KnownNodes.from_graph(graph, parts),
             merits=(leads / leads.max()).tolist() if leads.max() > _CLEAR_LEAD else (),
         )
 
@@ -110,9 +110,9 @@ class Model:
         self._check_density(graph)
         positions = self._positions(graph)
         given = self._given(graph, use_labels and self.takes_labels)
-        material = Material.of(graph, self.edges)
+        view = View.from_graph(graph, self.edges)
         members = self._members_for(graph, positions, given, force)
-        probabilities = _blended(members, material)
+        probabilities = _blended(members, view)
         parts = self.roster.parts_in(graph, positions)
         parts[given != UNLABELLED] = Part.TRAIN
         takes_nodes = any(NODE_WEIGHTS & weights.keys() for weights in self.weights)
@@ -120,7 +120,7 @@ class Model:
             remote = self._remote_newcomers(graph, positions, parts)
             stand_ins = self._portable(members)
             if takes_nodes and remote.any() and stand_ins:
-                probabilities[remote] = _blended(stand_ins, material)[remote]
+                probabilities[remote] = _blended(stand_ins, view)[remote]
         predicted = self.metric.decide(probabilities, self.threshold)
         predictions = Predictions(
             classes=self.classes, ids=graph.ids, probabilities=probabilities, predicted=predicted, parts=parts
@@ -233,7 +233,7 @@ class Model:
             recipe, spare = Recipe.read(dict(about["recipe"])), about["spare"] and Design.of(about["spare"])
             weights = tuple(part(arrays, f"{i}/") for i in range(len(recipe.designs) + bool(spare)))
             typed = {"recipe": recipe, "spare": spare, "weights": weights, "classes": tuple(about["classes"])}
-            plain = {"metric": Metric, "roster": Roster, "edges": EdgeRule}
+            plain = {"metric": Metric, "roster": KnownNodes, "edges": EdgeRule}
             return cls(**about | typed | {name: kind(**about[name]) for name, kind in plain.items()})
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder / 'model.json'} is damaged ({error!r}). Fit again.") from error
@@ -243,8 +243,8 @@ def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=7)
 
 
-def _blended(members: Sequence[Weighted], material: Material) -> np.ndarray:
-    each = [learner.predict(weights, material) for learner, weights, _ in members]
+def _blended(members: Sequence[Weighted], view: View) -> np.ndarray:
+    each = [learner.predict(weights, view) for learner, weights, _ in members]
     return blend(each, [share for _, _, share in members])
 
 

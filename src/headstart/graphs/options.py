@@ -14,7 +14,7 @@ from headstart.graphs.spaces.precomputed import OPENING, PrecomputedSpace
 from headstart.knowledge.space import Space
 from headstart.search.executors import Placement
 from headstart.search.llm.client import LanguageModel
-from headstart.transfer.means import Means
+from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.strategies import ByRelevance, Fixed, SettingsFirst
 from headstart.transfer.strategy import Proposal, Strategy
@@ -78,9 +78,9 @@ class Options:
         by_size = PrecomputedSpace.name if self.large else None
         return space_named(next((design.space for design in self._to_train), self.space or by_size))
 
-    def proposer(self, metric: str, means: Means | None = None) -> Strategy:
+    def proposer(self, metric: str, limits: ResourceLimits | None = None) -> Strategy:
         """Only the libraries that the strategy needs are imported."""
-        space, means = self.searched, means or Means()
+        space, limits = self.searched, limits or ResourceLimits()
         if self.config:
             return Fixed([Proposal(d.config, d.settings, "given by --config") for d in self._to_train])
         if self.llm:
@@ -88,7 +88,7 @@ class Options:
             from headstart.search.llm.prompt import Brief
 
             brief = Brief("classifying the nodes of a graph", f"validation {metric}", self.description)
-            return Adviser(self.llm, self.strategy == "llm-select", brief, KBG_STATISTICS, means)
+            return Adviser(self.llm, self.strategy == "llm-select", brief, KBG_STATISTICS, limits)
         if self.strategy in _STANDARD:
             from headstart.transfer.standard import Standard
 
@@ -99,7 +99,7 @@ class Options:
             return CrossForest(CROSS_RF_DESCRIPTORS, self.seed)
         if self.strategy == "kbg":
             return ByRelevance(KBG_STATISTICS)
-        pooled = Pooled(STATISTICS, self.seed, means)
+        pooled = Pooled(STATISTICS, self.seed, limits)
         if space.name == PrecomputedSpace.name:
             return Fixed(
                 [Proposal(space.canonical(c), reason="is a usual start") for c in OPENING], then=pooled

@@ -8,9 +8,9 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.graphs.graph import UNLABELLED, Graph, Part
-from headstart.graphs.material import EdgeRule, Material
 from headstart.graphs.metrics import Metric
 from headstart.graphs.split import Fold, Split
+from headstart.graphs.view import EdgeRule, View
 from headstart.machine import check_memory
 from headstart.search.jobs import Job
 
@@ -27,7 +27,7 @@ class Problem:
         classes: The indices, among the graph's classes, of those that have such a node.
     """
 
-    material: Material
+    view: View
     labels: np.ndarray
     classes: np.ndarray
     folds: tuple[Fold, ...]
@@ -49,7 +49,9 @@ class Problem:
                     "choose among models. Give them a second class, or pass --metric accuracy."
                 )
             chosen = Metric.choose("accuracy", counts)
-        return cls(Material.of(split.graph, EdgeRule.of(graph)), labels, classes, split.folds, chosen)
+        return cls(
+            View.from_graph(split.graph, EdgeRule.from_graph(graph)), labels, classes, split.folds, chosen
+        )
 
     @property
     def labelled(self) -> np.ndarray:

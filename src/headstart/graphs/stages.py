@@ -14,7 +14,7 @@ from headstart.graphs.cross_fit import FOLDS, OutOfFold, cross_fit
 from headstart.graphs.designs import FEATURES_ONLY, SIMPLE, Design
 from headstart.graphs.ensemble import Candidate, Ensemble
 from headstart.graphs.footprint import memory_share
-from headstart.graphs.models.learner import Applied, Sitting
+from headstart.graphs.models.learner import Applied, TrainBudget
 from headstart.graphs.options import Options
 from headstart.graphs.problem import Problem, Refit
 from headstart.graphs.spaces.gnn import GnnSpace
@@ -24,7 +24,7 @@ from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Outcome, shar
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
 from headstart.tables.names import counted
-from headstart.transfer.means import Means
+from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Trial
 
 Announce = Callable[[str, bool], None]
@@ -62,8 +62,8 @@ class Stages:
         for design, deadline in shares(self._affordable(seconds), time.time() + seconds):
             self.announce(design.description, False)
             learner, started = design.learner(), time.time()
-            trained = learner.train(problem, Sitting(deadline))
-            probabilities = learner.predict(trained.weights, problem.material)
+            trained = learner.train(problem, TrainBudget(deadline))
+            probabilities = learner.predict(trained.weights, problem.view)
             model = Applied(trained.weights, probabilities, trained.validation)
             score = problem.validate(trained.validation)
             yield Candidate(design, model, score, trained.effort.best_step, cost=time.time() - started)
@@ -97,7 +97,7 @@ class Stages:
             budget = replace(budget, seconds_per_trial=longest, prune=prune, **given_limits)
         given, strategy = (
             list(self._as_trials(simple)),
-            options.proposer(self.problem.metric.name, self._means(budget)),
+            options.proposer(self.problem.metric.name, self._limits(budget)),
         )
         for news in search(
             space, self.sources, strategy, self.executor, self.journal, budget, options.seed, given
@@ -155,7 +155,7 @@ class Stages:
         if self.options.config:
             needed = (FEATURES_ONLY, *self.options.config.designs)
             return [design for design in SIMPLE if design in needed or not self.options.large]
-        spreading = _SECONDS_PER_MESSAGE * self.problem.material.adjacency.nnz * len(self.problem.classes)
+        spreading = _SECONDS_PER_MESSAGE * self.problem.view.adjacency.nnz * len(self.problem.classes)
         if spreading > min(seconds, max(self.deadline - time.time(), _SIMPLE_SECONDS)):
             return [FEATURES_ONLY]
         return SIMPLE[:2] if self.options.large else SIMPLE
@@ -169,9 +169,9 @@ class Stages:
                     number=0, proposal=proposal, seed=0, status=Status.COMPLETE, score=score, cost=cost
                 )
 
-    def _means(self, budget: Budget) -> Means:
+    def _limits(self, budget: Budget) -> ResourceLimits:
         timed, estimated = math.isfinite(self.options.seconds), self.options.searched.name == GnnSpace.name
-        return Means(
+        return ResourceLimits(
             thrifty=True,
             seconds=budget.seconds_now if timed and (self.options.llm or not self.options.trials) else None,
             memory=partial(memory_share, self.problem, workers=self.workers) if estimated else None,
@@ -185,8 +185,8 @@ class Stages:
     def _refit(self, member: Candidate, problem: Problem, deadline: float) -> Applied | None:
         if member.trial is None:
             learner = member.design.learner()
-            weights = learner.retrain(problem, member.model.weights, member.best_step, Sitting(deadline))
-            return Applied(weights, learner.predict(weights, problem.material), np.empty(0))
+            weights = learner.retrain(problem, member.model.weights, member.best_step, TrainBudget(deadline))
+            return Applied(weights, learner.predict(weights, problem.view), np.empty(0))
         # It is kept, so that a later sitting with less time delivers no worse a model.
         arrays = self.journal.derived(
             member.trial, lambda: self._refit_in_worker(member, problem.labels, deadline)

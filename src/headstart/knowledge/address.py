@@ -22,7 +22,7 @@ class Address:
     url: str | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, store: str | os.PathLike[str] | None) -> Self | None:
+    def parse(cls, store: str | os.PathLike[str] | None) -> Self | None:
         """None for "none"."""
         if store is None:
             return cls((_home() or platformdirs.user_data_path("headstart", False)) / "store.sqlite")

@@ -20,7 +20,7 @@ class Column:
     values: Any
 
     @classmethod
-    def of(cls, cells: pa.Array | pa.ChunkedArray) -> Self:
+    def from_arrow(cls, cells: pa.Array | pa.ChunkedArray) -> Self:
         encoded = compute.dictionary_encode(cells, null_encoding="encode")
         encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
         # Arrow's `to_numpy` would import pandas, as would handing it any Python value.

@@ -42,7 +42,7 @@ class Knowledge:
 
     def __init__(self, store: HasStore | str | os.PathLike[str] | None = None) -> None:
         self.packs = pack.shipped()
-        self.address = store.address if isinstance(store, HasStore) else Address.of(store)
+        self.address = store.address if isinstance(store, HasStore) else Address.parse(store)
         self.patience = _PATIENCE
         self._opened: Store | None = None
 

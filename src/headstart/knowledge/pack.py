@@ -85,7 +85,8 @@ class Pack:
         texts = [field.name for field in SCHEMA if field.type == _TEXT]
         with parquet.ParquetFile(self.path, read_dictionary=texts) as file:
             columns = {
-                name: Column.of(file.read([name], use_threads=False)[name]) for name in (*names, *equal)
+                name: Column.from_arrow(file.read([name], use_threads=False)[name])
+                for name in (*names, *equal)
             }
         matches = (
             np.array([x == value for x in columns[name].values], bool)[columns[name].codes]

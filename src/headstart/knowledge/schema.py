@@ -101,14 +101,14 @@ class _Builder:
         self._ids: dict[str, dict[str, int]] = defaultdict(dict)
 
     def parts(self, origin: str, results: pa.Table) -> Iterator[Part]:
-        owners = Column.of(results["dataset"])
+        owners = Column.from_arrow(results["dataset"])
         datasets = [self._datasets[fingerprint] for fingerprint in owners.values]
         yield from self._data(
             origin, [known for known in datasets if known.fingerprint not in self._ids["Data"]]
         )
 
         configs, settings, hardware = (
-            Column.of(results[name]) for name in ("config", "settings", "hardware")
+            Column.from_arrow(results[name]) for name in ("config", "settings", "hardware")
         )
         setups = np.unique(settings.codes * len(hardware.values) + hardware.codes, return_inverse=True)[1]
         identities = setups * len(configs.values) + configs.codes
@@ -119,7 +119,9 @@ class _Builder:
             yield from self._models(origin, results, rows, some)
 
         for attribute, relation in _COMMON.items():
-            names = Column.of(pa.array([_text(known.attributes.get(attribute)) for known in datasets], _TEXT))
+            names = Column.from_arrow(
+                pa.array([_text(known.attributes.get(attribute)) for known in datasets], _TEXT)
+            )
             pairs = np.unique(model_of * len(names.values) + names.codes[owners.codes])
             models, codes = np.divmod(pairs, len(names.values))
             yield from self._features(relation, "Model", ids[models], Column(codes, names.values))
@@ -142,7 +144,7 @@ class _Builder:
         yield Part("Data", pa.table({"id": ids, **columns, **_numbers(profiles, PROPERTIES["Data"])}))
         for attribute, relation in _OF_DATA.items():
             names = pa.array([_text(known.attributes.get(attribute)) for known in datasets], _TEXT)
-            yield from self._features(relation, "Data", ids, Column.of(names))
+            yield from self._features(relation, "Data", ids, Column.from_arrow(names))
 
     def _models(self, origin: str, results: pa.Table, rows: np.ndarray, ids: np.ndarray) -> Iterator[Part]:
         texts = {
@@ -182,7 +184,7 @@ class _Builder:
 
 
 def _parsed(texts: pa.ChunkedArray) -> Column:
-    column = Column.of(texts)
+    column = Column.from_arrow(texts)
     return Column(column.codes, json.loads(f"[{','.join(column.values)}]"))
 
 

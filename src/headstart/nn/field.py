@@ -45,7 +45,7 @@ class Inputs:
     @cached_property
     def maxima(self) -> np.ndarray | sparse.csr_array:
         """(n, d) the maximum of each node's neighbours' features."""
-        adjacency, blocks = Sparse.of(self.adjacency, torch.device("cpu")), []
+        adjacency, blocks = Sparse.from_scipy(self.adjacency, torch.device("cpu")), []
         for start in range(0, self.features.shape[1], _COLUMNS_AT_ONCE):
             block = self.features[:, start : start + _COLUMNS_AT_ONCE]
             dense = torch.tensor(block.toarray() if isinstance(block, sparse.csr_array) else block)
@@ -93,7 +93,7 @@ class Field:
                 matrix = matrix[rows]
             if len(columns) < len(self._all):
                 matrix = matrix[:, columns]
-            return Sparse.of(matrix, self._inputs.device)
+            return Sparse.from_scipy(matrix, self._inputs.device)
 
         return self._keep(propagation, rows, columns, build)
 
@@ -103,7 +103,7 @@ class Field:
 
         def build() -> Sparse:
             entries = np.ones(len(rows)), np.searchsorted(columns, rows), np.arange(len(rows) + 1)
-            return Sparse.of(sparse.csr_array(entries, shape=(len(rows), len(columns))), x.device)
+            return Sparse.from_scipy(sparse.csr_array(entries, shape=(len(rows), len(columns))), x.device)
 
         return x if len(rows) == len(columns) else self._keep("narrow", rows, columns, build) @ x
 
@@ -113,7 +113,7 @@ class Field:
         def build() -> Tensor | Sparse:
             rows = matrix if len(nodes) == len(self._all) else matrix[nodes]
             if isinstance(rows, sparse.csr_array):
-                return Sparse.of(rows, self._inputs.device)
+                return Sparse.from_scipy(rows, self._inputs.device)
             return torch.as_tensor(rows, dtype=torch.float32, device=self._inputs.device).contiguous()
 
         return self._keep(kind, nodes, nodes, build)

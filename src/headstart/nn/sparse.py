@@ -35,7 +35,7 @@ class Pattern:
         positions = np.arange(len(columns), dtype=columns.dtype)
         flipped = sparse.csr_array((positions, columns, offsets), shape=self.shape).T.tocsr()
         device = self.columns.device
-        return Pattern.of(flipped, device), torch.as_tensor(flipped.data, device=device)
+        return Pattern.from_scipy(flipped, device), torch.as_tensor(flipped.data, device=device)
 
     @cached_property
     def pieces(self) -> tuple[Pattern, Pattern] | None:
@@ -53,7 +53,7 @@ class Pattern:
         )
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array, device: torch.device) -> Self:
+    def from_scipy(cls, matrix: sparse.csr_array, device: torch.device) -> Self:
         index = torch.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else torch.int64
         offsets = torch.as_tensor(matrix.indptr, dtype=index, device=device)
         return cls(offsets, torch.as_tensor(matrix.indices, dtype=index, device=device), matrix.shape)
@@ -71,9 +71,9 @@ class Sparse:
     values: Tensor
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array, device: torch.device) -> Self:
+    def from_scipy(cls, matrix: sparse.csr_array, device: torch.device) -> Self:
         values = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
-        return cls(Pattern.of(matrix, device), values)
+        return cls(Pattern.from_scipy(matrix, device), values)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from headstart.knowledge.domains import Range, Value, is_number
 from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Parameter, Space
-from headstart.transfer.means import Means
+from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.prior import Expected, Prior
 from headstart.transfer.strategy import Proposal, Trial, by_score, scores_of
 from headstart.transfer.surrogate import adapt
@@ -25,14 +25,14 @@ _prior: Callable[..., Prior] = lru_cache(maxsize=1)(Prior)
 
 @dataclass(frozen=True)
 class Pooled:
-    """Proposes the config with the greatest expected gain for what it takes of `means`.
+    """Proposes the config with the greatest expected gain for what it takes of `limits`.
 
     `seed` draws the configs that are candidates beside the known ones.
     """
 
     statistics: tuple[str, ...]
     seed: int = 0
-    means: Means = field(default_factory=Means)
+    limits: ResourceLimits = field(default_factory=ResourceLimits)
 
     def propose(
         self,
@@ -50,7 +50,7 @@ class Pooled:
         adapting = len(set(scores)) > 1 and len(scores) >= _OPENING
         nearby = _nearby(space, trials, rng) if adapting else []
         candidates = [*prior.candidates.values(), *nearby]
-        worth = np.concatenate([self.means.worth(prior, trials), np.ones(len(nearby))])
+        worth = np.concatenate([self.limits.worth(prior, trials), np.ones(len(nearby))])
         free = (worth > 0) & [name not in names for name in (*prior.candidates, *map(key, nearby))]
         if not free.any():
             return None

@@ -35,21 +35,21 @@ class Neighbour:
     configs: int
 
     @classmethod
-    def of(cls, source: Source, similarity: float) -> Neighbour:
+    def from_source(cls, source: Source, similarity: float) -> Neighbour:
         return cls(source.dataset.name, source.origin, similarity, source.metric, len(source.rows))
 
 
 def neighbours(sources: Sources, statistics: Sequence[str]) -> tuple[Neighbour, ...]:
     """By the default measure, the most similar first."""
     alike = ranks(statistics, unmeasured(sources.profile), sources.items)
-    return tuple(Neighbour.of(*pair) for pair in nearest(sources, alike))
+    return tuple(Neighbour.from_source(*pair) for pair in nearest(sources, alike))
 
 
 def compared(sources: Sources, statistics: Sequence[str], top: int = 10) -> list[dict[str, Any]]:
     """The nearest `neighbours` as JSON values, each with the statistics by which it was compared."""
     alike = ranks(statistics, unmeasured(sources.profile), sources.items)
     return [
-        asdict(Neighbour.of(source, value))
+        asdict(Neighbour.from_source(source, value))
         | {"statistics": {name: source.dataset.profile.get(name) for name in statistics}}
         for source, value in nearest(sources, alike)[:top]
     ]

@@ -3,22 +3,22 @@
 import numpy as np
 
 from headstart.graphs.graph import Matrix
-from headstart.graphs.material import Material
 from headstart.graphs.models.learner import Weights
+from headstart.graphs.view import View
 
 
-def reduction(material: Material, widest: int, directions: int) -> Weights:
+def reduction(view: View, widest: int, directions: int) -> Weights:
     """(d, r) leading right singular vectors, by subspace iteration (Halko et al. 2011), if d > widest."""
 
     def build() -> Weights:
-        x = material.features
+        x = view.features
         basis = np.random.default_rng(0).standard_normal((x.shape[1], directions), dtype=np.float32)
         for _ in range(4):
             basis = np.linalg.svd(x.T @ (x @ basis), full_matrices=False).U
         return {"basis": basis}
 
-    return material.keep(("basis", directions), build) if material.features.shape[1] > widest else {}
+    return view.keep(("basis", directions), build) if view.features.shape[1] > widest else {}
 
 
-def reduced(weights: Weights, material: Material) -> Matrix:
-    return material.features @ weights["basis"] if "basis" in weights else material.features
+def reduced(weights: Weights, view: View) -> Matrix:
+    return view.features @ weights["basis"] if "basis" in weights else view.features

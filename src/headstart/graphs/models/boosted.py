@@ -9,11 +9,11 @@ from scipy import sparse
 
 from headstart import machine
 from headstart.boosting import load_lightgbm, safe_threads
-from headstart.graphs.material import Material
 from headstart.graphs.models.basis import reduced, reduction
 from headstart.graphs.models.label_propagation import hints, known_labels, training_hints
-from headstart.graphs.models.learner import Effort, Sitting, Trained, Weights
+from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
 from headstart.graphs.problem import Problem
+from headstart.graphs.view import View
 from headstart.nn.propagation import Propagation
 from headstart.runs.folder import part
 from headstart.search.jobs import shares
@@ -46,8 +46,8 @@ class Boosted:
     balanced: bool
 
     @safe_threads()
-    def train(self, problem: Problem, sitting: Sitting) -> Trained:
-        weights = dict(reduction(problem.material, _WIDEST, _DIRECTIONS))
+    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
+        weights = dict(reduction(problem.view, _WIDEST, _DIRECTIONS))
         validation: list[np.ndarray] = []
         effort = Effort()
         for (train, held_out), deadline in shares(problem.folds, sitting.deadline):
@@ -60,30 +60,30 @@ class Boosted:
         return Trained({**weights, **known}, np.concatenate(validation), effort)
 
     @safe_threads()
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
+    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
         basis, nodes = {name: weights[name] for name in weights.keys() & {"basis"}}, problem.labelled
         table = self._training_table(basis, problem, nodes)
         forest, spent = self._grow(problem, table, nodes, nodes, steps, sitting.seed, sitting.deadline)
         known = known_labels(problem, nodes) if self.labels else {}
         return {**basis, **known, "forests.0": _pack(forest, spent.best_step)}
 
-    def predict(self, weights: Weights, material: Material) -> np.ndarray:
-        table = self._table(weights, material, *([hints(weights, material)] if self.labels else []))
+    def predict(self, weights: Weights, view: View) -> np.ndarray:
+        table = self._table(weights, view, *([hints(weights, view)] if self.labels else []))
         with machine.threads_for(len(table)), safe_threads():
             each = [_probabilities(forest, table) for forest in part(weights, "forests.").values()]
         return np.mean(each, axis=0)
 
     def _training_table(self, weights: Weights, problem: Problem, train: np.ndarray) -> np.ndarray:
-        given = [training_hints(known_labels(problem, train), problem.material)] if self.labels else []
-        return self._table(weights, problem.material, *given)
+        given = [training_hints(known_labels(problem, train), problem.view)] if self.labels else []
+        return self._table(weights, problem.view, *given)
 
-    def _table(self, weights: Weights, material: Material, *extra: np.ndarray) -> np.ndarray:
-        x = reduced(weights, material)
+    def _table(self, weights: Weights, view: View, *extra: np.ndarray) -> np.ndarray:
+        x = reduced(weights, view)
         blocks = [x.toarray() if isinstance(x, sparse.csr_array) else x]
-        step = material.matrix(Propagation.MEAN)
+        step = view.matrix(Propagation.MEAN)
         for _ in range(self.hops):
             blocks.append(step @ blocks[-1])
-        table = np.hstack([*blocks, *[material.structure()] * self.structure, *extra], dtype=np.float64)
+        table = np.hstack([*blocks, *[view.structure()] * self.structure, *extra], dtype=np.float64)
         # Sums round differently in another node order, and a split must not fall between the two results.
         return table.round(4)
 

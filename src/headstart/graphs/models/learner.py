@@ -6,8 +6,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from headstart.graphs.material import Material
 from headstart.graphs.problem import Problem
+from headstart.graphs.view import View
 from headstart.runs.folder import part
 from headstart.search.jobs import Report
 
@@ -22,7 +22,7 @@ NODE_WEIGHTS = frozenset({"labels", "anchors"})
 
 
 @dataclass(frozen=True)
-class Sitting:
+class TrainBudget:
     """The conditions of one training: stop by `deadline`, a `time.time()`, and `report` along the way."""
 
     deadline: float = float("inf")
@@ -75,13 +75,13 @@ class Applied:
 
 
 class Learner(Protocol):
-    def train(self, problem: Problem, sitting: Sitting) -> Trained:
+    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
         """One model for each fold. Together they are the result."""
 
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
+    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
         """A model for all of the problem's labels, from one that was best after `steps` on fewer."""
 
-    def predict(self, weights: Weights, material: Material) -> np.ndarray:
+    def predict(self, weights: Weights, view: View) -> np.ndarray:
         """(n, k) probabilities."""
 
 

@@ -13,17 +13,17 @@ from torch import Tensor, nn
 
 from headstart import machine
 from headstart.graphs.graph import Matrix
-from headstart.graphs.material import Material
 from headstart.graphs.models.cell_network import CellNetwork
 from headstart.graphs.models.gnn_network import GnnNetwork
 from headstart.graphs.models.label_propagation import hints, known_labels, training_hints
-from headstart.graphs.models.learner import Effort, Sitting, Trained, Weights
+from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
 from headstart.graphs.models.placement import kept_on, run_placed
 from headstart.graphs.models.sage_network import SageNetwork
 from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.cells import Cell, CellSettings
 from headstart.graphs.spaces.graphsage import Schedule
 from headstart.graphs.split import Fold
+from headstart.graphs.view import View
 from headstart.knowledge.records import Config
 from headstart.nn.device import gpu_name
 from headstart.nn.field import Field, Inputs
@@ -77,7 +77,7 @@ class Networks:
     @classmethod
     def of_cell(cls, config: Config, settings: CellSettings) -> Self:
         names = "learning_rate", "weight_decay", "optimizer", "epochs"
-        build = partial(CellNetwork, Cell.of(config), settings)
+        build = partial(CellNetwork, Cell.from_config(config), settings)
         return cls(build=build, **{name: getattr(settings, name) for name in names})
 
     @classmethod
@@ -93,18 +93,18 @@ class Networks:
         options: dict[str, Any] = {name: config[name] for name in names}
         return cls(build=partial(GnnNetwork, config), directed=config["propagation"] == "directed", **options)
 
-    def train(self, problem: Problem, sitting: Sitting) -> Trained:
-        return run_placed(partial(self._train, problem, sitting), problem.material)
+    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
+        return run_placed(partial(self._train, problem, sitting), problem.view)
 
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
+    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
         """Go on for half as long again. With no label left to validate on, the best fit to all is kept.
 
         The last epoch would not do: with batch norm, accuracy can halve from one epoch to the next.
         """
-        return run_placed(partial(self._retrain, problem, weights, steps, sitting), problem.material)
+        return run_placed(partial(self._retrain, problem, weights, steps, sitting), problem.view)
 
-    def predict(self, weights: Weights, material: Material) -> np.ndarray:
-        return run_placed(partial(self._predict, weights, material), material)
+    def predict(self, weights: Weights, view: View) -> np.ndarray:
+        return run_placed(partial(self._predict, weights, view), view)
 
     def members(self, weights: Weights) -> list[Member]:
         """The trained networks, on the CPU. Making them leaves the caller's random state as it was."""
@@ -115,21 +115,21 @@ class Networks:
         nn.ModuleList(members).load_state_dict(state)
         return members
 
-    def features(self, weights: Weights, material: Material) -> Matrix:
-        """The material's features, with the additions that this model takes."""
-        blocks = [material.features, *[material.structure()] * self.structure]
+    def features(self, weights: Weights, view: View) -> Matrix:
+        """The view's features, with the additions that this model takes."""
+        blocks = [view.features, *[view.structure()] * self.structure]
         if self.adjacency:
-            anchors, rows = weights["anchors"], material.adjacency.sign()
+            anchors, rows = weights["anchors"], view.adjacency.sign()
             scale = np.maximum(rows.sum(axis=1), 1) ** -0.5
             blocks.append(rows[:, anchors].multiply(scale[:, None]).multiply(anchors >= 0))
         if len(blocks) == 1:
             return blocks[0]
         return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr", dtype=np.float32)
 
-    def _train(self, problem: Problem, sitting: Sitting, device: torch.device) -> Trained:
+    def _train(self, problem: Problem, sitting: TrainBudget, device: torch.device) -> Trained:
         torch.manual_seed(sitting.seed)
-        shared = {"anchors": np.arange(len(problem.material))} if self.adjacency else {}
-        shape = self._inputs(shared, problem.material, device).features.shape[1], len(problem.classes)
+        shared = {"anchors": np.arange(len(problem.view))} if self.adjacency else {}
+        shape = self._inputs(shared, problem.view, device).features.shape[1], len(problem.classes)
         members = [self._member(*shape) for _ in problem.folds]
         trainings = self._train_each(members, problem, problem.folds, shared, self.epochs, sitting, device)
         effort = Effort()
@@ -145,7 +145,7 @@ class Networks:
         )
 
     def _retrain(
-        self, problem: Problem, weights: Weights, steps: int, sitting: Sitting, device: torch.device
+        self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget, device: torch.device
     ) -> Weights:
         torch.manual_seed(sitting.seed)
         members = self.members(weights)
@@ -157,10 +157,10 @@ class Networks:
             **_state(members),
         }
 
-    def _predict(self, weights: Weights, material: Material, device: torch.device) -> np.ndarray:
-        given = hints(weights, material) if self.labels else None
-        with machine.threads_for(len(material)):
-            inputs = self._arguments(weights, material, np.arange(len(material)), given, device)
+    def _predict(self, weights: Weights, view: View, device: torch.device) -> np.ndarray:
+        given = hints(weights, view) if self.labels else None
+        with machine.threads_for(len(view)):
+            inputs = self._arguments(weights, view, np.arange(len(view)), given, device)
             each = [infer(member.to(device), inputs).softmax(dim=1) for member in self.members(weights)]
             return torch.stack(each).mean(dim=0).cpu().numpy()
 
@@ -174,16 +174,16 @@ class Networks:
         folds: Sequence[Fold],
         weights: Weights,
         epochs: int,
-        sitting: Sitting,
+        sitting: TrainBudget,
         device: torch.device,
     ) -> list[Training]:
         trainings = []
         for member, (fold, deadline) in zip(members, shares(folds, sitting.deadline), strict=True):
-            given = training_hints(known_labels(problem, fold[0]), problem.material) if self.labels else None
+            given = training_hints(known_labels(problem, fold[0]), problem.view) if self.labels else None
             balance = torch.tensor(problem.class_weights(fold[0]), device=device) if self.balanced else None
             train, validation = (
                 Examples(
-                    self._arguments(weights, problem.material, nodes, given, device),
+                    self._arguments(weights, problem.view, nodes, given, device),
                     torch.as_tensor(problem.labels[nodes], device=device),
                     balance,
                 )
@@ -207,20 +207,20 @@ class Networks:
     def _arguments(
         self,
         weights: Weights,
-        material: Material,
+        view: View,
         nodes: np.ndarray,
         given: np.ndarray | None,
         device: torch.device,
     ) -> tuple[Field, Tensor | None]:
-        inputs = self._inputs(weights, material, device)
-        field = kept_on(device, material).setdefault((inputs, nodes.tobytes()), Field(inputs, nodes))
+        inputs = self._inputs(weights, view, device)
+        field = kept_on(device, view).setdefault((inputs, nodes.tobytes()), Field(inputs, nodes))
         return field, None if given is None else torch.as_tensor(HINT_GAIN * given[nodes], device=device)
 
-    def _inputs(self, weights: Weights, material: Material, device: torch.device) -> Inputs:
-        kept = kept_on(device, material)
-        key = self.structure and not material.featureless, self.adjacency
+    def _inputs(self, weights: Weights, view: View, device: torch.device) -> Inputs:
+        kept = kept_on(device, view)
+        key = self.structure and not view.featureless, self.adjacency
         if key not in kept:
-            kept[key] = Inputs(self.features(weights, material), material.adjacency, device, material.edges)
+            kept[key] = Inputs(self.features(weights, view), view.adjacency, device, view.edges)
         return kept[key]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from headstart.graphs.material import Material
+from headstart.graphs.view import View
 from headstart.nn.device import CPU, device, is_out_of_memory
 
 # Below both, an epoch on a GPU is mostly the launching of kernels, for which workers must take turns.
@@ -16,21 +16,21 @@ _FEW_NODES = 10_000
 _FEW_VALUES = 500_000
 
 
-def device_for(material: Material) -> torch.device:
+def device_for(view: View) -> torch.device:
     """The GPU, if there is one and the graph is large enough to gain from it."""
-    values = material.adjacency.nnz + material.features.size  # Of a sparse matrix, those that are stored.
-    small = len(material) < _FEW_NODES and values < _FEW_VALUES
+    values = view.adjacency.nnz + view.features.size  # Of a sparse matrix, those that are stored.
+    small = len(view) < _FEW_NODES and values < _FEW_VALUES
     return CPU if small and os.environ.get("HEADSTART_ALWAYS_GPU") != "1" else device()
 
 
-def kept_on(place: torch.device, material: Material) -> dict[Hashable, Any]:
+def kept_on(place: torch.device, view: View) -> dict[Hashable, Any]:
     """What later trials on this graph reuse on a device. It goes when that device runs out of memory."""
-    return material.keep(place, dict)
+    return view.keep(place, dict)
 
 
-def run_placed[T](work: Callable[[torch.device], T], material: Material) -> T:
+def run_placed[T](work: Callable[[torch.device], T], view: View) -> T:
     """Run `work` on the device for this graph, and again on the CPU if the GPU has too little memory."""
-    place = device_for(material)
+    place = device_for(view)
     if place == CPU:
         return work(CPU)
     try:
@@ -42,7 +42,7 @@ def run_placed[T](work: Callable[[torch.device], T], material: Material) -> T:
         # PyTorch would keep all that its largest network took, and other workers share the card.
         torch.cuda.empty_cache()
     # Only here has the error's traceback let go of the failed attempt's tensors.
-    kept_on(place, material).clear()
+    kept_on(place, view).clear()
     gc.collect()
     torch.cuda.empty_cache()
     warnings.warn("The GPU has too little free memory for a network, so it runs on the CPU.", stacklevel=1)

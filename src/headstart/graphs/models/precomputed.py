@@ -15,14 +15,14 @@ import torch
 from torch import Tensor, nn
 
 from headstart import machine
-from headstart.graphs.material import Material
 from headstart.graphs.models.basis import reduced, reduction
 from headstart.graphs.models.label_propagation import hints, known_labels, training_hints
-from headstart.graphs.models.learner import Effort, Sitting, Trained, Weights
+from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
 from headstart.graphs.models.networks import HINT_GAIN
 from headstart.graphs.models.placement import run_placed
 from headstart.graphs.problem import Problem
 from headstart.graphs.split import Fold
+from headstart.graphs.view import View
 from headstart.nn.device import CPU, gpu_name
 from headstart.nn.dropout import relu_dropout
 from headstart.nn.layers import Linear
@@ -63,15 +63,15 @@ class _Product:
         return (self.matrix @ torch.as_tensor(block, dtype=torch.float32)).numpy()
 
 
-class _Quick(Material):
-    """A material that propagates with PyTorch's kernel, several times as fast as SciPy's on a large graph."""
+class _Quick(View):
+    """A view that propagates with PyTorch's kernel, several times as fast as SciPy's on a large graph."""
 
     @classmethod
-    def of_material(cls, material: Material) -> Self:
-        return cls(**vars(material))
+    def of_view(cls, view: View) -> Self:
+        return cls(**vars(view))
 
     def matrix(self, propagation: Propagation) -> Any:
-        return _Product(Sparse.of(super().matrix(propagation), CPU))
+        return _Product(Sparse.from_scipy(super().matrix(propagation), CPU))
 
 
 @dataclass(frozen=True)
@@ -105,18 +105,18 @@ class Precomputed:
     labels: bool
     balanced: bool
 
-    def train(self, problem: Problem, sitting: Sitting) -> Trained:
-        return run_placed(partial(self._train, problem, sitting), problem.material)
+    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
+        return run_placed(partial(self._train, problem, sitting), problem.view)
 
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
-        return run_placed(partial(self._retrain, problem, weights, steps, sitting), problem.material)
+    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
+        return run_placed(partial(self._retrain, problem, weights, steps, sitting), problem.view)
 
-    def predict(self, weights: Weights, material: Material) -> np.ndarray:
-        return run_placed(partial(self._predict, weights, material), material)
+    def predict(self, weights: Weights, view: View) -> np.ndarray:
+        return run_placed(partial(self._predict, weights, view), view)
 
-    def _train(self, problem: Problem, sitting: Sitting, device: torch.device) -> Trained:
+    def _train(self, problem: Problem, sitting: TrainBudget, device: torch.device) -> Trained:
         torch.manual_seed(sitting.seed)
-        weights = dict(reduction(problem.material, _WIDEST, _WIDEST // 2))
+        weights = dict(reduction(problem.view, _WIDEST, _WIDEST // 2))
         networks, validation, effort = list[nn.Module](), [], Effort()
         for fold, deadline in shares(problem.folds, sitting.deadline):
             rows = self._training_rows(weights, problem, fold[0], device)
@@ -131,7 +131,7 @@ class Precomputed:
         )
 
     def _retrain(
-        self, problem: Problem, weights: Weights, steps: int, sitting: Sitting, device: torch.device
+        self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget, device: torch.device
     ) -> Weights:
         torch.manual_seed(sitting.seed)
         nodes, networks = problem.labelled, self._networks(weights, device)
@@ -140,11 +140,11 @@ class Precomputed:
             self._fit(network, rows, problem, (nodes, nodes), math.ceil(steps / 2), sitting, deadline)
         return {**weights, **(known_labels(problem, nodes) if self.labels else {}), **_state(networks)}
 
-    def _predict(self, weights: Weights, material: Material, device: torch.device) -> np.ndarray:
-        with machine.threads_for(len(material)):
-            given = hints(weights, _Quick.of_material(material)) if self.labels else None
-            rows = _Rows(self._blocks(weights, material), given, device)
-            return _probabilities(self._networks(weights, device), rows, np.arange(len(material)))
+    def _predict(self, weights: Weights, view: View, device: torch.device) -> np.ndarray:
+        with machine.threads_for(len(view)):
+            given = hints(weights, _Quick.of_view(view)) if self.labels else None
+            rows = _Rows(self._blocks(weights, view), given, device)
+            return _probabilities(self._networks(weights, device), rows, np.arange(len(view)))
 
     def _fit(
         self,
@@ -153,7 +153,7 @@ class Precomputed:
         problem: Problem,
         fold: Fold,
         rounds: int,
-        sitting: Sitting,
+        sitting: TrainBudget,
         deadline: float,
     ) -> Training:
         rng, started = np.random.default_rng(sitting.seed), time.time()
@@ -168,7 +168,7 @@ class Precomputed:
             return map(examples, np.array_split(drawn, math.ceil(len(drawn) / _BATCH)))
 
         checked = np.sort(rng.choice(fold[1], min(len(fold[1]), _CHECKED), replace=False))
-        to_apply = _SECONDS_PER_PRODUCT * len(problem.material) * sum(p.numel() for p in network.parameters())
+        to_apply = _SECONDS_PER_PRODUCT * len(problem.view) * sum(p.numel() for p in network.parameters())
         return train_with_early_stopping(
             network.to(rows.device),
             Optimizer(network.parameters(), "adamw", self.learning_rate, self.weight_decay),
@@ -186,16 +186,16 @@ class Precomputed:
         self, weights: Weights, problem: Problem, train: np.ndarray, device: torch.device
     ) -> _Rows:
         given = (
-            training_hints(known_labels(problem, train), _Quick.of_material(problem.material), _CROSS_FITS)
+            training_hints(known_labels(problem, train), _Quick.of_view(problem.view), _CROSS_FITS)
             if self.labels
             else None
         )
-        return _Rows(self._blocks(weights, problem.material), given, device)
+        return _Rows(self._blocks(weights, problem.view), given, device)
 
-    def _blocks(self, weights: Weights, material: Material) -> list[np.ndarray]:
-        blocks = [material.keep((Precomputed, 0), lambda: _own(weights, material))]
+    def _blocks(self, weights: Weights, view: View) -> list[np.ndarray]:
+        blocks = [view.keep((Precomputed, 0), lambda: _own(weights, view))]
         for hop in range(1, self.hops + 1):
-            blocks.append(material.keep((Precomputed, hop), lambda: _propagated(blocks[-1], material)))
+            blocks.append(view.keep((Precomputed, hop), lambda: _propagated(blocks[-1], view)))
         return blocks
 
     def _network(self, inputs: int, classes: int) -> nn.Module:
@@ -211,8 +211,8 @@ class Precomputed:
         return [network.to(device) for network in networks]
 
 
-def _own(weights: Weights, material: Material) -> np.ndarray:
-    x = reduced(weights, material)
+def _own(weights: Weights, view: View) -> np.ndarray:
+    x = reduced(weights, view)
     if isinstance(x, np.ndarray):
         return x
     result = _mapped(x.shape)
@@ -221,8 +221,8 @@ def _own(weights: Weights, material: Material) -> np.ndarray:
     return result
 
 
-def _propagated(block: np.ndarray, material: Material) -> np.ndarray:
-    step, result = _Quick.of_material(material).matrix(Propagation.MEAN), _mapped(block.shape)
+def _propagated(block: np.ndarray, view: View) -> np.ndarray:
+    step, result = _Quick.of_view(view).matrix(Propagation.MEAN), _mapped(block.shape)
     for start in range(0, block.shape[1], _COLUMNS_AT_ONCE):
         columns = slice(start, start + _COLUMNS_AT_ONCE)
         torch.from_numpy(result)[:, columns] = torch.from_numpy(step @ block[:, columns])

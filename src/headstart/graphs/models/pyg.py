@@ -14,14 +14,14 @@ from torch_geometric import nn as layers
 from torch_geometric.data import Data
 
 from headstart.errors import InputError
-from headstart.graphs.material import Material
 from headstart.graphs.models.cell_network import HEADS, CellNetwork
 from headstart.graphs.models.gnn_network import PAGERANK_STEPS, GnnNetwork
 from headstart.graphs.models.label_propagation import PRIOR_WEIGHT, LabelPropagation, hints, seeds
 from headstart.graphs.models.learner import Learner, Weights
-from headstart.graphs.models.logistic import Logistic
+from headstart.graphs.models.linear import Logistic
 from headstart.graphs.models.networks import HINT_GAIN, Member, Networks
 from headstart.graphs.models.sage_network import SageNetwork
+from headstart.graphs.view import View
 
 _EDGES = "edge_index, edge_weight"
 _WEIGHTED, _UNWEIGHTED = "{}, " + _EDGES, "{}, edge_index"
@@ -86,16 +86,14 @@ def to_module(learner: Learner, weights: Weights) -> nn.Module:
         return _sequence(_from_learner(learner, weights)).eval()
 
 
-def to_data(learner: Learner, weights: Weights, material: Material) -> Data:
+def to_data(learner: Learner, weights: Weights, view: View) -> Data:
     """Edges run both ways, unless the model tells the ways apart."""
     if isinstance(learner, Networks):
-        blocks = [learner.features(weights, material)]
-        blocks += [HINT_GAIN * hints(weights, material)] if learner.labels else []
+        blocks = [learner.features(weights, view)]
+        blocks += [HINT_GAIN * hints(weights, view)] if learner.labels else []
     else:
-        blocks = [seeds(weights) if isinstance(learner, LabelPropagation) else material.features]
-    edges = (
-        material.edges if isinstance(learner, Networks) and learner.directed else material.adjacency
-    ).tocoo()
+        blocks = [seeds(weights) if isinstance(learner, LabelPropagation) else view.features]
+    edges = (view.edges if isinstance(learner, Networks) and learner.directed else view.adjacency).tocoo()
     return Data(
         x=torch.tensor(np.hstack([x.toarray() if isinstance(x, sparse.csr_array) else x for x in blocks])),
         edge_index=torch.tensor(np.stack([edges.row, edges.col]), dtype=torch.long),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.graphs.graph import UNLABELLED, Graph, Matrix, Reading
+from headstart.graphs.graph import UNLABELLED, Graph, Matrix, ReadingReport
 from headstart.graphs.reading.comparison import unlike_labelled, with_references
 from headstart.graphs.reading.edges import edge_matrix, with_weight
 from headstart.graphs.reading.features import Encoding, learn_features, weight_of
@@ -107,7 +107,9 @@ def assemble(
     edges = edge_matrix(listing, weight_of(listing, encoding), log)
     counts = {"nodes_missing_from_node_table": 0, "nodes_only_in_labels": 0} | log.counts
     counts["unlabelled_nodes"] = int(((labels == UNLABELLED) & listing.examples).sum())
-    reading = Reading(dict(sorted(counts.items())), tuple(log.notes), tuple(log.warnings), tuple(log.faults))
+    reading = ReadingReport(
+        dict(sorted(counts.items())), tuple(log.notes), tuple(log.warnings), tuple(log.faults)
+    )
     ids, names = listing.ids.to_numpy(zero_copy_only=False), encoding.names[: features.shape[1]]
     graph = Graph(name, ids, edges, features, names, labels, (), reading=reading)
     return replace(graph, other_kind=listing.other_kind, text_ids=listing.text_ids)

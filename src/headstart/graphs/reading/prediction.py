@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.graphs.graph import Graph, Matrix, Reading
+from headstart.graphs.graph import Graph, Matrix, ReadingReport
 from headstart.graphs.reading.assembly import assemble, read_graph
 from headstart.graphs.reading.comparison import unlike_training
 from headstart.graphs.reading.features import Encoding, read_features
@@ -29,13 +29,13 @@ def read_like(
     are not asked for.
     """
     if not layout:
-        return replace(read_graph(graph, nodes=nodes, labels=labels), split=None, reading=Reading())
+        return replace(read_graph(graph, nodes=nodes, labels=labels), split=None, reading=ReadingReport())
     layout = layout if "schema" in layout else graph_layout(layout)
     encoding, alone = Encoding.from_json(layout["encoding"]), nodes is None and labels is None
     if isinstance(graph, Graph) and (graph.raw is None or (alone and graph.layout == layout)):
         if not alone or (graph.layout not in ({}, layout) or graph.feature_names != encoding.names):
             raise InputError(f"{graph.name} cannot be encoded as the model needs: its raw input is gone.")
-        return replace(graph, split=None, reading=Reading())
+        return replace(graph, split=None, reading=ReadingReport())
 
     schema = _for_new_files(Schema.read(layout["schema"], PARTS))
     log = Log(saved=schema)

@@ -26,7 +26,7 @@ class Cell(NamedTuple):
     operations: tuple[str, ...]
 
     @classmethod
-    def of(cls, config: Config) -> Self:
+    def from_config(cls, config: Config) -> Self:
         return cls(tuple(map(int, str(config["topology"]))), tuple(str(config[slot]) for slot in _SLOTS))
 
     def children(self, parent: int) -> list[int]:
@@ -76,7 +76,7 @@ class CellSpace(Space):
 
     def simplest(self, config: Config) -> Config:
         """The benchmark's spelling: idle skips come first, and interchangeable nodes are in order."""
-        branches = _branches(Cell.of(config))
+        branches = _branches(Cell.from_config(config))
         if not branches:
             raise InputError("A cell needs at least one operation that is not skip.")
         while len(nodes := list(_flatten(branches))) < 4:
@@ -108,7 +108,7 @@ class CellSpace(Space):
 
     def describe(self, config: Config) -> str:
         """Such as `gcn -> [gat, skip]`: arrows chain operations, and brackets set them side by side."""
-        return _draw(_branches(Cell.of(config)))
+        return _draw(_branches(Cell.from_config(config)))
 
 
 def steps_of(config: Config) -> list:
@@ -118,7 +118,7 @@ def steps_of(config: Config) -> list:
         chains = [[branch.operation, *chain(branch.children)] for branch in branches]
         return [chains] if len(chains) > 1 else next(iter(chains), [])
 
-    return chain(_branches(Cell.of(config)))
+    return chain(_branches(Cell.from_config(config)))
 
 
 def config_of(topology: str, operations: Sequence[str]) -> Config:

@@ -60,7 +60,9 @@ class Batch:
         self.features = torch.tensor(np.vstack([graph.features for graph in graphs]), dtype=torch.float32)
         self.field = Field(Inputs(self.features.numpy(), adjacency, _CPU), np.arange(adjacency.shape[0]))
         means = [np.full((1, len(graph.features)), 1 / len(graph.features)) for graph in graphs]
-        self.pooling = Sparse.of(sparse.block_diag(list(map(sparse.coo_array, means)), format="csr"), _CPU)
+        self.pooling = Sparse.from_scipy(
+            sparse.block_diag(list(map(sparse.coo_array, means)), format="csr"), _CPU
+        )
 
 
 class MetaModel(nn.Module):

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from scipy import sparse
 
-from headstart.clustering.columns import Reading
+from headstart.clustering.columns import EncodedTable
 from headstart.clustering.dataset import sample_rows
 from headstart.machine import one_thread
 from headstart.nn.training import infer
@@ -23,7 +23,7 @@ REDUCTION, LAYER, WIDTH = "KN10_VA100", "gcn", 128
 ROWS = 400
 
 
-def reduced_graph(reading: Reading, reduction: str | None = REDUCTION, rows: int = ROWS) -> Reduced:
+def reduced_graph(reading: EncodedTable, reduction: str | None = REDUCTION, rows: int = ROWS) -> Reduced:
     """`reduction` is as in the paper: a sparsifier and its parameter, a coarsener and its node count."""
     graph = thresholded(similarity_graph(*prepared(reading, sample_rows(reading.cells, rows, 0))))
     if reduction:
@@ -34,7 +34,7 @@ def reduced_graph(reading: Reading, reduction: str | None = REDUCTION, rows: int
 
 
 @one_thread()
-def best_algorithm_odds(reading: Reading) -> np.ndarray:
+def best_algorithm_odds(reading: EncodedTable) -> np.ndarray:
     """(3,) the shipped meta-model's probability that each of `ALGORITHMS` is the best."""
     with torch.random.fork_rng(devices=[]):
         model = MetaModel(LAYER, len(FEATURES), WIDTH)

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 from sklearn.impute import KNNImputer
 
-from headstart.clustering.columns import Reading
+from headstart.clustering.columns import EncodedTable
 from headstart.errors import InputError
 
 THRESHOLD = 0.6
@@ -16,7 +16,7 @@ _MOST_MISSING = 0.3
 _IMPUTING_NEIGHBOURS = 10
 
 
-def prepared(reading: Reading, rows: np.ndarray) -> tuple[np.ndarray, int]:
+def prepared(reading: EncodedTable, rows: np.ndarray) -> tuple[np.ndarray, int]:
     """(n, e) these rows, imputed, with each column spanning a length of 1, and how many columns there are.
 
     Ids and constants are out already. The paper has only numbers; categories here are 1 apart.

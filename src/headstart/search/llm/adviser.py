@@ -15,8 +15,8 @@ from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
 from headstart.search.llm.client import Fault, LanguageModel
-from headstart.search.llm.prompt import MOST_REASON, Brief, Candidate, prompt, reply_schema
-from headstart.transfer.means import Means
+from headstart.search.llm.prompt import MOST_REASON, Brief, Offer, prompt, reply_schema
+from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.relevance import nearest, rank, shared_choices, similarities
 from headstart.transfer.strategy import Proposal, Trial, by_score
 
@@ -37,7 +37,7 @@ class Adviser:
     selects: bool
     brief: Brief
     statistics: Sequence[str]
-    means: Means = field(default_factory=Means)
+    limits: ResourceLimits = field(default_factory=ResourceLimits)
 
     def propose(
         self,
@@ -86,7 +86,7 @@ class Adviser:
         faults: list[str],
     ) -> tuple[Config, str] | None:
         """Both attempts together take at most half of what the trial may, which leaves time to train."""
-        seconds = min((self.means.seconds() if self.means.seconds else math.inf) / 2, _MOST_SECONDS)
+        seconds = min((self.limits.seconds() if self.limits.seconds else math.inf) / 2, _MOST_SECONDS)
         deadline, messages = time.time() + seconds, [{"role": "user", "content": text}]
         endpoint.check(seconds / 2)
         for last in False, True:
@@ -107,7 +107,7 @@ class Adviser:
         return None
 
     def _design(
-        self, reply: dict[str, Any], space: Space, candidates: Sequence[Candidate], taken: Collection[str]
+        self, reply: dict[str, Any], space: Space, candidates: Sequence[Offer], taken: Collection[str]
     ) -> tuple[Config, str]:
         """A reply's values are only ever compared with the space's."""
         try:
@@ -128,28 +128,28 @@ class Adviser:
         reason = " ".join(str(reply.get("reason") or "nothing").split())
         return config, "".join(filter(str.isprintable, reason))
 
-    def _fresh(self, candidates: Iterator[Candidate], seen: set[str]) -> Iterator[Candidate]:
+    def _fresh(self, candidates: Iterator[Offer], seen: set[str]) -> Iterator[Offer]:
         for candidate in candidates:
             if key(candidate.config) not in seen and self._fits(candidate.config):
                 seen.add(key(candidate.config))
                 yield candidate
 
     def _fits(self, config: Config) -> bool:
-        return not self.means.memory or self.means.memory(config) < 1
+        return not self.limits.memory or self.limits.memory(config) < 1
 
 
-def _retrieved(space: Space, sources: Sources, alike: np.ndarray, last: Config | None) -> Iterator[Candidate]:
+def _retrieved(space: Space, sources: Sources, alike: np.ndarray, last: Config | None) -> Iterator[Offer]:
     ranking, configs = rank(sources, alike), sources.configs()
     merit = _BETA * ranking.relevance + (1 - _BETA) * (shared_choices(last, configs) if last else 0)
     similar = [source for source, _ in nearest(sources, alike)[:_EVIDENCE]]
     for row in ranking.order[np.argsort(-merit[ranking.order], kind="stable")]:
         if config := space.adopt(configs[row]):
             scores = (next(iter(source.scores[source.rows == row].tolist()), None) for source in similar)
-            yield Candidate(config, float(ranking.relevance[row]), tuple(scores))
+            yield Offer(config, float(ranking.relevance[row]), tuple(scores))
 
 
-def _drawn(space: Space, rng: np.random.Generator) -> Iterator[Candidate]:
-    return (Candidate(space.sample(rng)) for _ in range(_RANDOM_DRAWS))
+def _drawn(space: Space, rng: np.random.Generator) -> Iterator[Offer]:
+    return (Offer(space.sample(rng)) for _ in range(_RANDOM_DRAWS))
 
 
 def _first_object(reply: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ _BEST_TRIALS = _LAST_TRIALS = 10
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Offer:
     """A known config, its relevance, and its scores on the most similar datasets, if they have it."""
 
     config: Config
@@ -50,7 +50,7 @@ def prompt(
     profile: Profile,
     space: Space,
     trials: Sequence[Trial],
-    candidates: Sequence[Candidate],
+    candidates: Sequence[Offer],
     schema: Mapping[str, Any],
 ) -> str:
     """Its length is bounded: a long history is cut to its best and its latest trials."""
@@ -105,7 +105,7 @@ def _outcome(trial: Trial) -> str:
     return "failed" if trial.score is None else f"{trial.score:.4f}"
 
 
-def _evidence(candidate: Candidate) -> str:
+def _evidence(candidate: Offer) -> str:
     if candidate.relevance is None:
         return ""
     scores = ", ".join("-" if score is None else f"{score:.3f}" for score in candidate.scores)

@@ -24,7 +24,7 @@ _ROWS_PER_CLUSTER = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class CandidatePartition:
     """`partition.labels` are 0 to `count` - 1. `cost` is its share of its method's seconds."""
 
     config: Config
@@ -68,7 +68,7 @@ class Sample:
             self.geometries[name] = Geometry(self.scalings[name].points(self.cells), eigenvectors)
         return self.geometries[name]
 
-    def run(self, method: Method) -> Iterator[Candidate]:
+    def run(self, method: Method) -> Iterator[CandidatePartition]:
         """The method's partitions that have at least two clusters."""
         started, (parameter, values, _) = time.process_time(), ALGORITHMS[method.algorithm]
         if parameter == "k":
@@ -83,12 +83,12 @@ class Sample:
         for value, partition in sweep:
             used, labels = np.unique(partition.labels, return_inverse=True)
             if 2 <= len(used) <= MOST_CLUSTERS:
-                yield Candidate(
+                yield CandidatePartition(
                     method.config(value), Partition(labels, partition.covered, partition.rule), cost
                 )
 
 
-class Surveyor:
+class PortfolioRunner:
     """An `Evaluator` whose job is a method. Its outcome has no score, and holds the method's partitions."""
 
     def __init__(self, sample: Sample) -> None:
@@ -96,7 +96,7 @@ class Surveyor:
 
     def __call__(self, job: Job, report: Report) -> Outcome:
         arrays: dict[str, np.ndarray] = {}
-        for number, found in enumerate(self._sample.run(Method.of(job.config))):
+        for number, found in enumerate(self._sample.run(Method.from_config(job.config))):
             partition, rule = found.partition, {f"rule/{name}": x for name, x in found.partition.rule.items()}
             parts = {
                 "value": value_of(found.config),
@@ -110,9 +110,9 @@ class Surveyor:
         return Outcome(status=Status.COMPLETE, arrays=arrays)
 
 
-def candidates_of(method: Method, outcome: Outcome) -> Iterator[Candidate]:
+def candidates_of(method: Method, outcome: Outcome) -> Iterator[CandidatePartition]:
     for number in itertools.count():
         if not (found := part(outcome.arrays, f"{number}/")):
             return
         partition = Partition(found["labels"], found.get("covered"), part(found, "rule/"))
-        yield Candidate(method.config(found["value"].item()), partition, found["cost"].item())
+        yield CandidatePartition(method.config(found["value"].item()), partition, found["cost"].item())

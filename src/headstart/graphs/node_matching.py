@@ -19,7 +19,7 @@ _BEYOND_CHANCE = 5
 
 
 @dataclass(frozen=True)
-class Roster:
+class KnownNodes:
     """A training graph's ids, with what it takes to tell its nodes from others of the same names.
 
     Attributes:
@@ -36,7 +36,7 @@ class Roster:
     degree: float | None = None
 
     @classmethod
-    def of(cls, graph: Graph, parts: np.ndarray) -> Self:
+    def from_graph(cls, graph: Graph, parts: np.ndarray) -> Self:
         adjacency = graph.adjacency
         entries = np.arange(0, adjacency.nnz, max(adjacency.nnz // _PROBES, 1))
         sources = np.searchsorted(adjacency.indptr, entries, side="right") - 1

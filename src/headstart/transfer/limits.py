@@ -18,7 +18,7 @@ _UNFINISHED = 2
 
 
 @dataclass(frozen=True)
-class Means:
+class ResourceLimits:
     """Limits that the task knows and the sources do not.
 
     Attributes:

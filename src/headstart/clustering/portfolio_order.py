@@ -24,7 +24,7 @@ def best_scores[T: Hashable](
 
 def portfolio(sources: Sources) -> list[Method]:
     """Every method, each in turn the one that adds most, on tables like this one, to those before it."""
-    scores, weights = best_scores(sources, METHODS, Method.of), source_weights(sources, STATISTICS)
+    scores, weights = best_scores(sources, METHODS, Method.from_config), source_weights(sources, STATISTICS)
     order, best = list[int](), np.zeros((len(sources), 1))
     for _ in METHODS:
         gains = weights @ np.maximum(scores - best, 0)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from headstart.graphs.material import Material
-from headstart.graphs.models.learner import Effort, Sitting, Trained, Weights
+from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
 from headstart.graphs.problem import Problem
 from headstart.graphs.split import Fold
+from headstart.graphs.view import View
 from headstart.nn.propagation import Propagation
 from headstart.search.jobs import shares
 
@@ -27,8 +27,8 @@ class Logistic:
 
     hops: int
 
-    def train(self, problem: Problem, sitting: Sitting) -> Trained:
-        operator, fits, validation, effort = _Operator(problem.material, self.hops), [], [], Effort()
+    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
+        operator, fits, validation, effort = _Operator(problem.view, self.hops), [], [], Effort()
         for fold, deadline in shares(problem.folds, sitting.deadline):
             fit, spent = _regress(operator, problem, fold, _ITERATIONS, deadline)
             fits.append(fit)
@@ -37,20 +37,20 @@ class Logistic:
         weights = {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
         return Trained(weights, np.concatenate(validation), effort, sum(a.size for a in weights.values()))
 
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: Sitting) -> Weights:
+    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
         fold = problem.labelled, problem.labelled
-        return _regress(_Operator(problem.material, self.hops), problem, fold, steps, sitting.deadline)[0]
+        return _regress(_Operator(problem.view, self.hops), problem, fold, steps, sitting.deadline)[0]
 
-    def predict(self, weights: Weights, material: Material) -> np.ndarray:
-        return _Operator(material, self.hops).probabilities(weights)
+    def predict(self, weights: Weights, view: View) -> np.ndarray:
+        return _Operator(view, self.hops).probabilities(weights)
 
 
 class _Operator:
     """The matrix P^hops X as an operator: it would be dense, and the product with W is narrow."""
 
-    def __init__(self, material: Material, hops: int) -> None:
-        self.features = material.features
-        self._steps = [material.matrix(Propagation.CLOSED_SYMMETRIC)] * hops if hops else []
+    def __init__(self, view: View, hops: int) -> None:
+        self.features = view.features
+        self._steps = [view.matrix(Propagation.CLOSED_SYMMETRIC)] * hops if hops else []
 
     def __matmul__(self, weight: np.ndarray) -> np.ndarray:
         return self._propagate(self.features @ weight)

@@ -25,7 +25,7 @@ class EdgeRule:
     directed: bool
 
     @classmethod
-    def of(cls, graph: Graph) -> Self:
+    def from_graph(cls, graph: Graph) -> Self:
         """For a graph whose nodes are in order of id."""
         weights, (sources, targets) = graph.adjacency.data, graph.edges.nonzero()
         directed = len(sources) < len(weights) and 0 < np.mean(sources < targets) < 1
@@ -33,7 +33,7 @@ class EdgeRule:
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class View:
     """Arrays without ids or labels, and what models have derived from them, which later trials reuse.
 
     Attributes:
@@ -50,7 +50,7 @@ class Material:
     _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, graph: Graph, rule: EdgeRule) -> Self:
+    def from_graph(cls, graph: Graph, rule: EdgeRule) -> Self:
         edge_sums = [feature["name"] for feature in graph.layout.get("encoding", {}).get("edges", ())]
         features, featureless = graph.features, set(graph.feature_names) <= set(edge_sums)
         if featureless:
