@@ -26,7 +26,6 @@ from torch import nn
 from torch.nn import functional
 
 from headstart.graphs.models.cell_network import GRAPH_LAYERS
-from headstart.graphs.problem import Problem
 from headstart.graphs.reading import read_graph
 from headstart.graphs.split import split_nodes
 from headstart.nn.dropout import relu_dropout
@@ -35,6 +34,7 @@ from headstart.nn.layers import Attention
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, infer, step
 from headstart.search.processes import ALLOCATOR
+from headstart.supervised.problem import Problem
 
 GRAPHS = "cora citeseer pubmed amazon_photo amazon_computers coauthor_cs squirrel minesweeper".split()  # noqa: SIM905
 MODELS = ("gcn", "sage", "gat")

@@ -19,12 +19,12 @@ from against_pyg.portfolio import portfolio
 from scipy import stats
 
 from headstart import profile, read_graph
-from headstart.graphs.designs import STATISTICS, space_named
 from headstart.graphs.profile import KBG_STATISTICS
 from headstart.graphs.spaces.cells import OPERATIONS, TOPOLOGIES
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import Source, Sources
+from headstart.supervised.designs import STATISTICS, space_named
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.prior import Prior
 from headstart.transfer.relevance import rank, similarities

@@ -21,11 +21,11 @@ from scipy import stats
 
 from headstart import KnowledgeGraph, profile
 from headstart.api.catalogue import subject
-from headstart.graphs.designs import STATISTICS
 from headstart.graphs.profile import CROSS_RF_DESCRIPTORS
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import key
 from headstart.knowledge.space import Space
+from headstart.supervised.designs import STATISTICS
 from headstart.transfer.forest import CrossForest
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.standard import Standard

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from measuring import headstart
 
-from headstart.graphs.designs import STATISTICS, space_named
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Status
 from headstart.search.jobs import Outcome
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, search
 from headstart.search.processes import Processes
+from headstart.supervised.designs import STATISTICS, space_named
 from headstart.transfer.pooled import Pooled
 
 

@@ -21,7 +21,7 @@ from torch_geometric.transforms import LocalDegreeProfile
 from torch_geometric.utils import to_torch_csr_tensor
 
 from headstart import read_graph
-from headstart.graphs.metrics import Metric
+from headstart.supervised.metrics import Metric
 
 MARKS = 20, 60, 200
 EPOCHS, PATIENCE, WIDE = 1000, 50, 256

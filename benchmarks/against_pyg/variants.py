@@ -9,10 +9,10 @@ import numpy as np
 from portfolio import portfolio
 
 from headstart.cli import main
-from headstart.graphs import stages
-from headstart.graphs.designs import FEATURES_ONLY
-from headstart.graphs.ensemble import Ensemble
-from headstart.graphs.options import Options
+from headstart.supervised import stages
+from headstart.supervised.designs import FEATURES_ONLY
+from headstart.supervised.ensemble import Ensemble
+from headstart.supervised.options import Options
 from headstart.transfer.strategies import Fixed
 from headstart.transfer.strategy import Proposal, by_score
 

@@ -16,13 +16,13 @@ import torch
 from graphs import tasks
 from threadpoolctl import threadpool_limits
 
-from headstart.graphs.designs import Design
 from headstart.graphs.graph import Part
-from headstart.graphs.models.learner import TrainBudget
-from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.records import key
+from headstart.supervised.designs import Design
+from headstart.supervised.learner import TrainBudget
+from headstart.supervised.problem import Problem
 
 HERE = Path(__file__).parent
 

@@ -10,14 +10,14 @@ import numpy as np
 from gnn_pack.graphs import sampled
 
 from headstart import read_graph
-from headstart.graphs.designs import Design
 from headstart.graphs.graph import Part
-from headstart.graphs.models.learner import TrainBudget
-from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.graphsage import SageSpace
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import key
+from headstart.supervised.designs import Design
+from headstart.supervised.learner import TrainBudget
+from headstart.supervised.problem import Problem
 
 RESULTS = Path(__file__).parent / "results"
 METRIC = "macro-f1"

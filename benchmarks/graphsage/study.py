@@ -13,10 +13,10 @@ from graphsage.cases import METRIC, RESULTS, append, cases, lines
 from replay import replay
 
 from headstart import profile
-from headstart.graphs.designs import STATISTICS
 from headstart.graphs.profile import CROSS_RF_DESCRIPTORS
 from headstart.knowledge.records import Dataset, Direction, key
 from headstart.knowledge.sources import Source, Sources
+from headstart.supervised.designs import STATISTICS
 from headstart.transfer.forest import CrossForest
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.standard import Standard

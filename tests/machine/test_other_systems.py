@@ -8,9 +8,9 @@ import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from headstart import InputError, NodeClassifier, boosting, read_graph
-from headstart.graphs.options import Options
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.nn.device import device
+from headstart.supervised.options import Options
 from headstart.transfer.strategies import Fixed
 from headstart.transfer.strategy import Proposal
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from headstart.graphs.ensemble import Candidate, Ensemble
-from headstart.graphs.metrics import Metric
-from headstart.graphs.models.learner import Applied
-from headstart.graphs.problem import Problem
+from headstart.supervised.ensemble import Candidate, Ensemble
+from headstart.supervised.learner import Applied
+from headstart.supervised.metrics import Metric
+from headstart.supervised.problem import Problem
 
 NODES = np.arange(400)
 PROBLEM = Problem(None, np.zeros(400, dtype=int), np.arange(2), ((NODES, NODES),), Metric("accuracy"))

@@ -14,10 +14,10 @@ import torch
 from torch_geometric.data import Data
 
 from headstart import InputError, KnowledgeGraph, NodeClassifier, load, read_graph, recommend
-from headstart.graphs.designs import Design
 from headstart.graphs.model import Model
-from headstart.graphs.problem import in_id_order
 from headstart.graphs.view import EdgeRule, View
+from headstart.supervised.designs import Design
+from headstart.supervised.problem import in_id_order
 
 
 def simple(name):

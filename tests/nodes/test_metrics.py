@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn import metrics
 
-from headstart.graphs.metrics import METRICS, Metric
+from headstart.supervised.metrics import METRICS, Metric
 
 
 @given(st.integers(2, 4), st.integers(0, 999))

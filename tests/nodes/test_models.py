@@ -13,20 +13,20 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from headstart import InputError, read_graph
-from headstart.graphs.designs import Design
-from headstart.graphs.ensemble import Candidate, Ensemble
 from headstart.graphs.footprint import peak_bytes
 from headstart.graphs.model import Model
 from headstart.graphs.models import placement, pyg
 from headstart.graphs.models.label_propagation import LabelPropagation, known_labels, training_hints
-from headstart.graphs.models.learner import Applied, TrainBudget
 from headstart.graphs.models.linear import Logistic
-from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.graphs.split import split_nodes
 from headstart.graphs.view import View
 from headstart.nn.device import CPU, device
 from headstart.nn.propagation import Propagation
+from headstart.supervised.designs import Design
+from headstart.supervised.ensemble import Candidate, Ensemble
+from headstart.supervised.learner import Applied, TrainBudget
+from headstart.supervised.problem import Problem
 
 EXTRAS = {"structure": True, "labels": True, "balanced": True}
 CONFIGS = {

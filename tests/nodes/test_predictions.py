@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from headstart import InputError, NodeClassifier, load, read_graph
-from headstart.graphs.predictions import typed_classes
+from headstart.supervised.predictions import typed_classes
 
 SPREADING = {"space": "gnn", "config": {"model": "label-propagation"}}
 LINEAR = {"space": "gnn", "config": {"model": "linear", "hops": 0}}

@@ -13,9 +13,9 @@ from scipy import sparse
 from headstart import Graph, NodeClassifier
 from headstart.graphs import reliability, traits
 from headstart.graphs.graph import Part
-from headstart.graphs.metrics import Metric
-from headstart.graphs.problem import Problem, in_id_order
 from headstart.graphs.split import split_nodes
+from headstart.supervised.metrics import Metric
+from headstart.supervised.problem import Problem, in_id_order
 
 
 def graph_of(network, labels, features=None, **fields):

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from headstart import Graph, InputError
 from headstart.graphs.graph import Part
-from headstart.graphs.problem import Problem
 from headstart.graphs.split import split_nodes
+from headstart.supervised.problem import Problem
 
 
 def graph_with(labels, split=None, ids=None):

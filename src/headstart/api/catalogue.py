@@ -6,7 +6,6 @@ from typing import Literal
 
 from headstart.clustering.space import ClusterSpace
 from headstart.errors import InputError
-from headstart.graphs import designs
 from headstart.graphs.profile import KBG_STATISTICS
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.inference import ENOUGH_CONFIGS, infer_space
@@ -15,6 +14,7 @@ from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
 from headstart.papers.dataset2graph.space import GridSpace
 from headstart.papers.nats import space as images
+from headstart.supervised import designs
 from headstart.tables.names import listed
 from headstart.transfer.measures import DEFAULT, Measure, measures
 from headstart.transfer.similarity import statistics_of

@@ -11,7 +11,6 @@ from pyarrow import compute
 
 from headstart.api.catalogue import BUILT_IN, GRAPH_SPACES, IMAGE_SPACE, TABLE_SPACES
 from headstart.errors import InputError
-from headstart.graphs.designs import Design
 from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.exchange import is_export, read_export
 from headstart.knowledge.graph import Knowledge
@@ -21,6 +20,7 @@ from headstart.knowledge.records import Config, Dataset, Direction, key
 from headstart.knowledge.results_table import ResultColumns, identities, read_results, template_of
 from headstart.knowledge.snapshots import FEWEST_RESULTS
 from headstart.knowledge.space import Space
+from headstart.supervised.designs import Design
 from headstart.tables.content import check_file
 from headstart.tables.names import counted
 

@@ -11,15 +11,11 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.extras import require
-from headstart.graphs.designs import Recipe
 from headstart.graphs.fit import fit
 from headstart.graphs.graph import Graph
 from headstart.graphs.model import Model
-from headstart.graphs.options import Options
-from headstart.graphs.predictions import Predictions, typed_classes
 from headstart.graphs.reading import read_graph, read_like
 from headstart.graphs.run import Run
-from headstart.graphs.stages import Announce
 from headstart.graphs.view import View
 from headstart.knowledge.address import for_pickling
 from headstart.knowledge.graph import Knowledge
@@ -27,6 +23,10 @@ from headstart.machine import one_thread
 from headstart.runs.folder import deliver, finished_summary
 from headstart.search.executors import Placement
 from headstart.search.llm.client import LanguageModel
+from headstart.supervised.designs import Recipe
+from headstart.supervised.options import Options
+from headstart.supervised.predictions import Predictions, typed_classes
+from headstart.supervised.stages import Announce
 from headstart.tables.drift import check_drift
 
 if TYPE_CHECKING:

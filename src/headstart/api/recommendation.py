@@ -12,12 +12,12 @@ import numpy as np
 from headstart.api.catalogue import BUILT_IN, IMAGE_SPACE, TABLE_SPACES, subject
 from headstart.api.retrieval import Recommendation, Retrieval, retrieve
 from headstart.errors import InputError
-from headstart.graphs.designs import DEFAULT_SPACE
 from headstart.graphs.graph import Graph
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Profile
 from headstart.papers.nats.reading import holds_images, read_images
 from headstart.runs.folder import read_job
+from headstart.supervised.designs import DEFAULT_SPACE
 from headstart.tables.formats import is_table
 from headstart.tables.schema import Schema
 from headstart.transfer.measures import Measure
@@ -126,7 +126,7 @@ def _profiled(read: Any, space: str | None) -> tuple[Profile, str]:
         return {name: float(value) for name, value in read.items()}, space or DEFAULT_SPACE
     if isinstance(read, Graph):
         from headstart.graphs.dataset import profile_of
-        from headstart.graphs.problem import in_id_order
+        from headstart.supervised.problem import in_id_order
 
         return profile_of(in_id_order(read)[0]), space or DEFAULT_SPACE
     if isinstance(read, tuple):

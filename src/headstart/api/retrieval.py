@@ -8,10 +8,10 @@ import numpy as np
 
 from headstart.api.catalogue import GRAPH_SPACES, Subject
 from headstart.errors import InputError
-from headstart.graphs.designs import Design
 from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
+from headstart.supervised.designs import Design
 from headstart.tables.names import listed
 from headstart.transfer.measures import Measure, measured, unmeasured
 from headstart.transfer.pooled import Pooled

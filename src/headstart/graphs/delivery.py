@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from headstart.graphs.cross_fit import OutOfFold
-from headstart.graphs.ensemble import Ensemble, blend
 from headstart.graphs.graph import UNLABELLED, Graph, Part
-from headstart.graphs.metrics import Metric
 from headstart.graphs.model import Model
-from headstart.graphs.predictions import Predictions
-from headstart.graphs.problem import Problem
 from headstart.graphs.split import Split
 from headstart.graphs.traits import level_counts, remoteness
 from headstart.graphs.view import EdgeRule, View
+from headstart.supervised.cross_fit import OutOfFold
+from headstart.supervised.ensemble import Ensemble, blend
+from headstart.supervised.metrics import Metric
+from headstart.supervised.predictions import Predictions
+from headstart.supervised.problem import Problem
 
 _FAR_IN_LOG_ODDS = 2.0
 

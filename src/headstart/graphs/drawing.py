@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from headstart.graphs.designs import Design
 from headstart.graphs.spaces.cells import CellSettings, CellSpace, steps_of
 from headstart.graphs.spaces.graphsage import SageSpace
 from headstart.graphs.spaces.precomputed import PrecomputedSpace
+from headstart.supervised.designs import Design
 
 _INPUTS = {"structure": "structural features", "adjacency": "adjacency row", "labels": "nearby labels"}
 _BRANCHES = {"directed": ["incoming mean", "outgoing mean"], "none": ["linear"], "ppr": ["linear"]}

@@ -13,29 +13,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headstart.errors import WorkersError
-from headstart.graphs import summary
-from headstart.graphs.cross_fit import OutOfFold
 from headstart.graphs.dataset import dataset_of, may_leak
 from headstart.graphs.delivery import deliver
-from headstart.graphs.ensemble import Candidate, Ensemble
 from headstart.graphs.footprint import worker_count
 from headstart.graphs.graph import UNLABELLED, Graph, Part
 from headstart.graphs.leaks import find_leaks
-from headstart.graphs.options import Options
-from headstart.graphs.problem import Problem, in_id_order
 from headstart.graphs.reading import without_columns
 from headstart.graphs.run import Run, job_of
 from headstart.graphs.split import Split, split_nodes
-from headstart.graphs.stages import Announce, Stages
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result
 from headstart.knowledge.sources import Sources
 from headstart.runs.folder import check_free, claim, has_job, occupied, read_job
 from headstart.search.journal import Journal
 from headstart.search.memory import Memory
+from headstart.supervised import summary
+from headstart.supervised.cross_fit import OutOfFold
+from headstart.supervised.ensemble import Candidate, Ensemble
+from headstart.supervised.options import Options
+from headstart.supervised.problem import Problem, in_id_order
+from headstart.supervised.stages import Announce, Stages
 from headstart.transfer.strategy import Trial
 
-_EVALUATOR = "headstart.graphs.evaluator:NodeEvaluator"
+_EVALUATOR = "headstart.supervised.evaluator:NodeEvaluator"
 # How many trials are candidates for the ensemble. Each has a probability for every node and class.
 _KEPT, _KEPT_OF_LARGE = 10, 4
 _SECONDS_TO_APPLY = 2.5

@@ -3,9 +3,9 @@
 from typing import Any
 
 from headstart import machine
-from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.knowledge.records import Config
+from headstart.supervised.problem import Problem
 
 _FLOAT = 4
 _STRUCTURAL = 34

@@ -10,18 +10,18 @@ from typing import Any, Self
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.graphs.designs import FEATURES_ONLY, Design, Recipe
-from headstart.graphs.ensemble import Ensemble, blend
 from headstart.graphs.graph import UNLABELLED, Graph, Part
-from headstart.graphs.metrics import Metric
-from headstart.graphs.models.learner import NODE_WEIGHTS, Weighted, Weights
 from headstart.graphs.node_matching import KnownNodes, labels_suit_edges, mean_degree
-from headstart.graphs.predictions import Predictions
-from headstart.graphs.problem import Problem
 from headstart.graphs.traits import TWO_HOPS, exceeds, level_counts, remoteness
 from headstart.graphs.view import EdgeRule, View
 from headstart.runs.folder import part, read_arrays, read_json
 from headstart.runs.output import write_arrays, write_json
+from headstart.supervised.designs import FEATURES_ONLY, Design, Recipe
+from headstart.supervised.ensemble import Ensemble, blend
+from headstart.supervised.learner import NODE_WEIGHTS, Weighted, Weights
+from headstart.supervised.metrics import Metric
+from headstart.supervised.predictions import Predictions
+from headstart.supervised.problem import Problem
 from headstart.tables.schema import Schema
 
 # Test nodes say nothing of a remoteness that under this share of them reached.

@@ -8,8 +8,8 @@ from scipy import special
 from headstart.graphs import traits
 from headstart.graphs.graph import Part
 from headstart.graphs.matching import Difference, Shift, Trait
-from headstart.graphs.metrics import Metric
 from headstart.graphs.split import Split
+from headstart.supervised.metrics import Metric
 
 _SHUFFLES = 20
 _MOST_RESAMPLED = 20_000

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from headstart.graphs.graph import Part
-from headstart.graphs.metrics import Metric
 from headstart.graphs.model import Model
-from headstart.graphs.options import Options
-from headstart.graphs.predictions import Predictions, typed_classes
 from headstart.knowledge.records import Dataset
 from headstart.report.runs import fit_page
 from headstart.runs.folder import claim, write_results
 from headstart.runs.output import write_table
+from headstart.supervised.metrics import Metric
+from headstart.supervised.options import Options
+from headstart.supervised.predictions import Predictions, typed_classes
 
 
 def job_of(dataset: Dataset, metric: Metric, options: Options) -> dict[str, Any]:

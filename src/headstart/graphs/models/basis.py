@@ -3,8 +3,8 @@
 import numpy as np
 
 from headstart.graphs.graph import Matrix
-from headstart.graphs.models.learner import Weights
 from headstart.graphs.view import View
+from headstart.supervised.learner import Weights
 
 
 def reduction(view: View, widest: int, directions: int) -> Weights:

@@ -11,12 +11,12 @@ from headstart import machine
 from headstart.boosting import load_lightgbm, safe_threads
 from headstart.graphs.models.basis import reduced, reduction
 from headstart.graphs.models.label_propagation import hints, known_labels, training_hints
-from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
-from headstart.graphs.problem import Problem
 from headstart.graphs.view import View
 from headstart.nn.propagation import Propagation
 from headstart.runs.folder import part
 from headstart.search.jobs import shares
+from headstart.supervised.learner import Effort, TrainBudget, Trained, Weights
+from headstart.supervised.problem import Problem
 
 if TYPE_CHECKING:
     import lightgbm

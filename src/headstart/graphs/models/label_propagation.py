@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from headstart.graphs.graph import UNLABELLED
-from headstart.graphs.models.learner import TrainBudget, Trained, Weights
-from headstart.graphs.problem import Problem
 from headstart.graphs.view import View
 from headstart.nn.propagation import Propagation
+from headstart.supervised.learner import TrainBudget, Trained, Weights
+from headstart.supervised.problem import Problem
 
 PRIOR_WEIGHT = 1e-9
 """Just enough of the class frequencies for nodes that no label reaches."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
-from headstart.graphs.problem import Problem
 from headstart.graphs.split import Fold
 from headstart.graphs.view import View
 from headstart.nn.propagation import Propagation
 from headstart.search.jobs import shares
+from headstart.supervised.learner import Effort, TrainBudget, Trained, Weights
+from headstart.supervised.problem import Problem
 
 _ITERATIONS = 60
 _PATIENCE = 6

@@ -16,10 +16,8 @@ from headstart.graphs.graph import Matrix
 from headstart.graphs.models.cell_network import CellNetwork
 from headstart.graphs.models.gnn_network import GnnNetwork
 from headstart.graphs.models.label_propagation import hints, known_labels, training_hints
-from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
 from headstart.graphs.models.placement import kept_on, run_placed
 from headstart.graphs.models.sage_network import SageNetwork
-from headstart.graphs.problem import Problem
 from headstart.graphs.spaces.cells import Cell, CellSettings
 from headstart.graphs.spaces.graphsage import Schedule
 from headstart.graphs.split import Fold
@@ -32,6 +30,8 @@ from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import Examples, Training, infer, train_with_early_stopping
 from headstart.runs.folder import part
 from headstart.search.jobs import shares
+from headstart.supervised.learner import Effort, TrainBudget, Trained, Weights
+from headstart.supervised.problem import Problem
 
 HINT_GAIN = 4.0
 """Hints are shares, and must move logits by several units before the features have been learnt by heart."""

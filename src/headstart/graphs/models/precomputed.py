@@ -17,10 +17,8 @@ from torch import Tensor, nn
 from headstart import machine
 from headstart.graphs.models.basis import reduced, reduction
 from headstart.graphs.models.label_propagation import hints, known_labels, training_hints
-from headstart.graphs.models.learner import Effort, TrainBudget, Trained, Weights
 from headstart.graphs.models.networks import HINT_GAIN
 from headstart.graphs.models.placement import run_placed
-from headstart.graphs.problem import Problem
 from headstart.graphs.split import Fold
 from headstart.graphs.view import View
 from headstart.nn.device import CPU, gpu_name
@@ -32,6 +30,8 @@ from headstart.nn.sparse import Sparse
 from headstart.nn.training import Examples, Training, infer, train_with_early_stopping
 from headstart.runs.folder import part
 from headstart.search.jobs import shares
+from headstart.supervised.learner import Effort, TrainBudget, Trained, Weights
+from headstart.supervised.problem import Problem
 
 _WIDEST = 256
 _COLUMNS_AT_ONCE = 32

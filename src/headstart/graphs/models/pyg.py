@@ -17,11 +17,11 @@ from headstart.errors import InputError
 from headstart.graphs.models.cell_network import HEADS, CellNetwork
 from headstart.graphs.models.gnn_network import PAGERANK_STEPS, GnnNetwork
 from headstart.graphs.models.label_propagation import PRIOR_WEIGHT, LabelPropagation, hints, seeds
-from headstart.graphs.models.learner import Learner, Weights
 from headstart.graphs.models.linear import Logistic
 from headstart.graphs.models.networks import HINT_GAIN, Member, Networks
 from headstart.graphs.models.sage_network import SageNetwork
 from headstart.graphs.view import View
+from headstart.supervised.learner import Learner, Weights
 
 _EDGES = "edge_index, edge_weight"
 _WEIGHTED, _UNWEIGHTED = "{}, " + _EDGES, "{}, edge_index"

@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.graphs.spaces.settings import Settings
 from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import Config
 from headstart.knowledge.space import Parameter, Space
+from headstart.supervised.settings import Settings
 
 OPERATIONS = ("gat", "gcn", "gin", "cheb", "sage", "arma", "graph", "fc", "skip")
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from headstart.graphs.spaces.settings import Settings
 from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import Config
 from headstart.knowledge.space import Parameter, Space
+from headstart.supervised.settings import Settings
 
 _CHOICES = {
     "layers": (2, 1, 3),

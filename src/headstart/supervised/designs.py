@@ -9,15 +9,15 @@ from typing import Any, Self
 
 from headstart.errors import InputError
 from headstart.graphs.models.label_propagation import LabelPropagation
-from headstart.graphs.models.learner import Learner
 from headstart.graphs.spaces.cells import CellSettings, CellSpace
 from headstart.graphs.spaces.gnn import GnnSpace, training_of
 from headstart.graphs.spaces.graphsage import SageSpace, Schedule
 from headstart.graphs.spaces.precomputed import PrecomputedSpace
-from headstart.graphs.spaces.settings import Settings
 from headstart.knowledge.records import Config
 from headstart.knowledge.space import Space
 from headstart.runs.folder import read_json
+from headstart.supervised.learner import Learner
+from headstart.supervised.settings import Settings
 from headstart.transfer.strategy import Proposal
 
 STATISTICS = (

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headstart.graphs.ensemble import Ensemble
 from headstart.graphs.graph import UNLABELLED
-from headstart.graphs.models.learner import TrainBudget
-from headstart.graphs.problem import Problem
 from headstart.search.jobs import shares
+from headstart.supervised.ensemble import Ensemble
+from headstart.supervised.learner import TrainBudget
+from headstart.supervised.problem import Problem
 
 FOLDS = 3
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from headstart.graphs.designs import Design
-from headstart.graphs.models.learner import Applied, TrainBudget, Weights
-from headstart.graphs.problem import Problem, Refit
 from headstart.knowledge.records import Config, Status
 from headstart.search.jobs import Job, Outcome, Report
+from headstart.supervised.designs import Design
+from headstart.supervised.learner import Applied, TrainBudget, Weights
+from headstart.supervised.problem import Problem, Refit
 
 
 class NodeEvaluator:

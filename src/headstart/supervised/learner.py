@@ -6,10 +6,10 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from headstart.graphs.problem import Problem
 from headstart.graphs.view import View
 from headstart.runs.folder import part
 from headstart.search.jobs import Report
+from headstart.supervised.problem import Problem
 
 Weights = Mapping[str, np.ndarray]
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.graphs.graph import UNLABELLED, Graph, Part
-from headstart.graphs.metrics import Metric
 from headstart.graphs.split import Fold, Split
 from headstart.graphs.view import EdgeRule, View
 from headstart.machine import check_memory
 from headstart.search.jobs import Job
+from headstart.supervised.metrics import Metric
 
 # The simple models and the best trials each have a probability for every node and class.
 _BYTES_PER_PROBABILITY = 40

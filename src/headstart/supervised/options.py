@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from headstart.errors import InputError
-from headstart.graphs.designs import SIMPLE, STATISTICS, Design, Recipe, space_named
 from headstart.graphs.footprint import is_large
-from headstart.graphs.problem import Problem
 from headstart.graphs.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS
 from headstart.graphs.spaces.cells import CellSpace
 from headstart.graphs.spaces.precomputed import OPENING, PrecomputedSpace
 from headstart.knowledge.space import Space
 from headstart.search.executors import Placement
 from headstart.search.llm.client import LanguageModel
+from headstart.supervised.designs import SIMPLE, STATISTICS, Design, Recipe, space_named
+from headstart.supervised.problem import Problem
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.strategies import ByRelevance, Fixed, SettingsFirst

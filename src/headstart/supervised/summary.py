@@ -8,15 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from headstart.graphs.cross_fit import OutOfFold
-from headstart.graphs.designs import FEATURES_ONLY, STATISTICS, Design
 from headstart.graphs.drawing import drawing
-from headstart.graphs.ensemble import Candidate, Ensemble
 from headstart.graphs.footprint import memory_share
 from headstart.graphs.graph import UNLABELLED, Graph, Part
 from headstart.graphs.model import Model
-from headstart.graphs.options import Options
-from headstart.graphs.problem import Problem
 from headstart.graphs.reliability import Tested, reliability
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.graphs.split import Split
@@ -25,6 +20,11 @@ from headstart.knowledge.records import Dataset, Status
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
 from headstart.search.journal import Journal
+from headstart.supervised.cross_fit import OutOfFold
+from headstart.supervised.designs import FEATURES_ONLY, STATISTICS, Design
+from headstart.supervised.ensemble import Candidate, Ensemble
+from headstart.supervised.options import Options
+from headstart.supervised.problem import Problem
 from headstart.tables.names import counted, listed
 from headstart.transfer.relevance import compared
 from headstart.transfer.strategy import Trial, by_score

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from headstart.graphs.designs import Design
-from headstart.graphs.models.learner import NODE_WEIGHTS, Applied
-from headstart.graphs.problem import Problem
+from headstart.supervised.designs import Design
+from headstart.supervised.learner import NODE_WEIGHTS, Applied
+from headstart.supervised.problem import Problem
 
 _VOTES = 10
 _MOST_MEMBERS = 5

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.graphs.cross_fit import FOLDS, OutOfFold, cross_fit
-from headstart.graphs.designs import FEATURES_ONLY, SIMPLE, Design
-from headstart.graphs.ensemble import Candidate, Ensemble
 from headstart.graphs.footprint import memory_share
-from headstart.graphs.models.learner import Applied, TrainBudget
-from headstart.graphs.options import Options
-from headstart.graphs.problem import Problem, Refit
 from headstart.graphs.spaces.gnn import GnnSpace
 from headstart.knowledge.records import Status
 from headstart.knowledge.sources import Sources
 from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Outcome, shares
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
+from headstart.supervised.cross_fit import FOLDS, OutOfFold, cross_fit
+from headstart.supervised.designs import FEATURES_ONLY, SIMPLE, Design
+from headstart.supervised.ensemble import Candidate, Ensemble
+from headstart.supervised.learner import Applied, TrainBudget
+from headstart.supervised.options import Options
+from headstart.supervised.problem import Problem, Refit
 from headstart.tables.names import counted
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Trial

@@ -1,0 +1,1 @@
+"""What every kind of prediction shares: targets, folds, the search and the choice. It knows no graphs."""
