@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from headstart.options import ClusterOptions
 from headstart import InputError, read_graph
 from headstart.clustering.columns import read_columns
 from headstart.clustering.options import Options
@@ -42,7 +43,8 @@ def of_table(file):
     frame = frame.drop(columns="label", errors="ignore")
     fitted = np.random.default_rng(0).random(len(frame)) < 0.7
     whole, part = (
-        read_columns(read_table(rows.reset_index(drop=True)), Options.of()) for rows in (frame, frame[fitted])
+        read_columns(read_table(rows.reset_index(drop=True)), Options.check(ClusterOptions()))
+        for rows in (frame, frame[fitted])
     )
     found, share = drift(
         part.plan.read(read_table(frame[~fitted].reset_index(drop=True), part.plan.schema))[1]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from headstart.graphs.profile import KBG_STATISTICS
-from headstart.graphs.spaces.cells import CellSpace
+from headstart.graphs.models.cells import CellSpace
 from headstart.knowledge.graph import Knowledge
 
 NAMES = "cora", "citeseer", "pubmed", "cs", "physics", "photo", "computers", "arxiv"

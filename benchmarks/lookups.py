@@ -20,7 +20,7 @@ from scipy import stats
 
 from headstart import profile, read_graph
 from headstart.graphs.profile import KBG_STATISTICS
-from headstart.graphs.spaces.cells import OPERATIONS, TOPOLOGIES
+from headstart.graphs.models.cells import OPERATIONS, TOPOLOGIES
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import Source, Sources

@@ -14,9 +14,9 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from headstart import read_graph
-from headstart.graphs.graph import Part
+from headstart.supervised.predictions import Part
 from headstart.graphs.models.cell_network import CellNetwork
-from headstart.graphs.spaces.cells import Cell, CellSettings, CellSpace
+from headstart.graphs.models.cells import Cell, CellSettings, CellSpace
 from headstart.knowledge.graph import Knowledge
 from headstart.nn.field import Field, Inputs
 from headstart.nn.optimizer import Optimizer

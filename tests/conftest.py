@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from headstart.errors import on_command_line
 from headstart.knowledge.pack import shipped
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -38,6 +39,13 @@ def home(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture
+def flags():
+    """Messages name options as the command line does."""
+    with on_command_line():
+        yield
+
+
 @pytest.fixture(scope="session")
 def communities():
     """Makes the edge and node tables of a graph in which both links and features tell the class."""
@@ -55,6 +63,26 @@ def communities():
         topics = pd.Series(np.array(["ant", "bee", "cat", "dog", "elk", "fox"])[classes])
         nodes["topic"] = topics.where(rng.random(len(ids)) < labelled)
         return pd.DataFrame({"source": ids[starts], "target": ids[ends]}), nodes, topics.to_numpy()
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def labelled_as(communities):
+    """Like `communities`, with a `topic` of the given kind. The truth is as `predict` gives it."""
+
+    def make(kind, sizes=(100, 100, 100), *, labelled=1.0, seed=0):
+        edges, nodes, truth = communities(sizes, labelled=labelled, seed=seed)
+        cells, large = truth, nodes["f4"].to_numpy() > 0.5
+        if kind == "number":
+            noise = np.random.default_rng(seed).normal(size=len(truth))
+            cells = truth = (
+                50 + 10 * np.unique(truth, return_inverse=True)[1] + nodes["f4"].to_numpy() + noise
+            )
+        elif kind == "tags":
+            cells = np.where(large, truth + ";large", truth)
+            truth = np.column_stack([truth[:, None] == np.unique(truth), large]).astype(int)
+        return edges, nodes.assign(topic=pd.Series(cells).where(nodes["topic"].notna())), truth
 
     return make
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from headstart import NodeClassifier
-from headstart.graphs.spaces.cells import CellSpace, config_of
+from headstart.graphs.models.cells import CellSpace, config_of
 from headstart.knowledge.graph import Knowledge
 
 pytestmark = pytest.mark.slow

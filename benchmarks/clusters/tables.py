@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GroupKFold
 
+from headstart.options import ClusterOptions
 from headstart.clustering.columns import read_columns
 from headstart.clustering.options import Options
 from headstart.tables.formats import read_table
@@ -30,7 +31,7 @@ class Labelled:
     @cached_property
     def reading(self):
         """The table as `cluster` reads it, without its labels."""
-        return read_columns(read_table(self.file), Options.of(ignore="label"))
+        return read_columns(read_table(self.file), Options.check(ClusterOptions(ignore="label")))
 
     @cached_property
     def labels(self):

@@ -8,9 +8,9 @@ from graphs import tasks
 
 from headstart import read_graph
 from headstart.graphs.dataset import profile_of
-from headstart.graphs.graph import Part
+from headstart.supervised.predictions import Part
 from headstart.graphs.profile import structure_key
-from headstart.graphs.spaces.gnn import GnnSpace
+from headstart.graphs.models.gnn import GnnSpace
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result, Status, key
 

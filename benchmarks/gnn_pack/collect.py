@@ -16,8 +16,8 @@ import torch
 from graphs import tasks
 from threadpoolctl import threadpool_limits
 
-from headstart.graphs.graph import Part
-from headstart.graphs.spaces.gnn import GnnSpace
+from headstart.supervised.predictions import Part
+from headstart.graphs.models.gnn import GnnSpace
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.records import key
 from headstart.supervised.designs import Design

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from headstart import read_graph
-from headstart.graphs.graph import UNLABELLED, Part
+from headstart.supervised.target import UNLABELLED
+from headstart.supervised.predictions import Part
 from headstart.graphs.split import split_nodes
 
 MOST_NODES, MOST_EDGES = 6000, 80_000

@@ -10,8 +10,8 @@ import numpy as np
 from gnn_pack.graphs import sampled
 
 from headstart import read_graph
-from headstart.graphs.graph import Part
-from headstart.graphs.spaces.graphsage import SageSpace
+from headstart.supervised.predictions import Part
+from headstart.graphs.models.graphsage import SageSpace
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import key

@@ -11,9 +11,9 @@ from matplotlib import pyplot
 from scipy import stats
 
 from headstart import profile, read_graph
-from headstart.graphs.graph import Part
+from headstart.supervised.predictions import Part
 from headstart.graphs.profile import structure_key
-from headstart.graphs.spaces.graphsage import SageSpace
+from headstart.graphs.models.graphsage import SageSpace
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result
 

@@ -17,7 +17,7 @@ from replay import replay
 
 from headstart import LanguageModel
 from headstart.graphs.profile import KBG_STATISTICS
-from headstart.graphs.spaces.cells import CellSpace
+from headstart.graphs.models.cells import CellSpace
 from headstart.knowledge.records import key
 from headstart.search.llm.adviser import Adviser
 from headstart.search.llm.client import KEY

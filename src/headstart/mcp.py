@@ -6,6 +6,7 @@ import time as clock
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import Field as Option
 from dataclasses import dataclass
 from itertools import accumulate, count
 from pathlib import Path
@@ -16,7 +17,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field, create_model
 
 import headstart
 from headstart.api.importing import Change
@@ -27,7 +28,15 @@ from headstart.knowledge import cypher as queries
 from headstart.knowledge.address import Address
 from headstart.knowledge.domains import Value
 from headstart.knowledge.graph import Knowledge
-from headstart.report.runs import trait_text
+from headstart.options import (
+    ClusterOptions,
+    GraphOptions,
+    RecommendOptions,
+    SearchOptions,
+    expanded,
+    options_of,
+)
+from headstart.report.summaries import ClusterSummary, FitSummary
 from headstart.transfer.relevance import Neighbour
 
 _MOST_ITEMS, _MOST_TEXT, _MOST_ANSWER = 20, 500, 50_000
@@ -36,7 +45,6 @@ _REPORT_SECONDS = 0.5
 _DEFAULT_SECONDS = 45
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-_COLUMN = "What columns hold: number, category, ordered:a,b,c, text, date, tags, vector or id."
 
 Top = Annotated[int, Field(ge=1, le=_MOST_ITEMS)]
 Seconds = Annotated[
@@ -47,32 +55,34 @@ Data = Annotated[str, Field(description="A graph, a table or a folder of images,
 Configuration = Annotated[dict[Name, Value], Field(min_length=1, max_length=100)]
 
 
-class Reading(BaseModel):
-    """How to read a graph. Give only what is ambiguous."""
+def _annotation(option: Option) -> Any:
+    """Files come as paths, kinds of column also as a mapping, and a lone column also as its name."""
+    form = option.metadata["form"]
+    kinds = {Path: str, list[str]: list[str] | str}
+    kind = dict[str, str] | list[str] if option.name == "column" else kinds.get(form.type, form.type)
+    kind = int | str if option.name == "k" else kind
+    return Annotated[kind | None, Field(description=option.metadata["help"].partition(" In Python")[0])]
 
-    model_config = ConfigDict(extra="forbid")
-    nodes: str | None = Field(default=None, description="A file with a row for each node.")
-    labels: str | None = Field(default=None, description="A file of node ids and their labels.")
-    label: str | None = Field(default=None, description="The column to predict.")
-    id: str | None = None
-    source: str | None = None
-    target: str | None = None
-    weight: str | None = None
-    ignore: list[str] | None = None
-    column: dict[str, str] | None = Field(default=None, description=_COLUMN)
-    missing: list[str] | None = Field(default=None, description="Further values that mean a blank.")
-    schema_file: str | None = Field(
-        default=None, alias="schema", description="A run's schema.json, edited or not."
-    )
-    bipartite: bool | None = Field(
-        default=None, description="Whether the two ends are different kinds of node."
-    )
-    header: bool | None = None
-    name: str | None = Field(default=None, description="What the store calls the dataset.")
-    unlabelled_as: str | None = None
-    split: str | None = Field(
-        default=None, description="A column, or a file, that says train, validation or test."
-    )
+
+_READING = options_of(GraphOptions)
+# `schema` is the name of a method of pydantic's models.
+_READING_FIELDS: dict[str, Any] = {
+    f"{each.name}_": (_annotation(each), Field(None, alias=each.name)) for each in _READING
+}
+Reading: Any = create_model(
+    "Reading",
+    __doc__="How to read a graph. Give only what is ambiguous.",
+    __config__=ConfigDict(extra="forbid"),
+    **_READING_FIELDS,
+)
+_OF_THE_SERVER = "time", "store", "workers", "ray", "config", "as_of"
+_OPTIONS = {
+    "fit": options_of(SearchOptions, without=_OF_THE_SERVER),
+    "cluster": options_of(ClusterOptions, without=_OF_THE_SERVER),
+    "recommend": options_of(RecommendOptions, without=[*_OF_THE_SERVER, "top"]),
+}
+"""For the tools that have a parameter `options`, what stands in its place."""
+_FILES = {each.name for each in _READING if each.metadata["form"].type is Path}
 
 
 @dataclass
@@ -136,26 +146,16 @@ class Tools:
     def profile(self, data: Data, reading: Reading | None = None, space: str | None = None) -> Profiled:
         """The numbers by which a graph, a table or a set of images is compared with others."""
         with self._noted() as notes:
-            numbers = headstart.profile(self._path(data), space=space, **self._options(reading))
+            numbers = headstart.profile(self._path(data), space=space, **self._reading(reading))
         return Profiled(numbers, notes)
 
     def recommend(
-        self,
-        data: Data | None = None,
-        reading: Reading | None = None,
-        space: str | None = None,
-        top: Top = 5,
-        exclude: list[str] | None = None,
+        self, options: dict[str, Any], data: Data | None = None, reading: Reading | None = None, top: Top = 5
     ) -> Suggested:
         """Designs for a graph or images, or clustering algorithms for a table. Nothing is trained."""
         with self._noted() as notes:
-            asked: dict[str, Any] = {
-                "space": space,
-                "top": top,
-                "exclude": exclude or (),
-                **self._options(reading),
-            }
-            found = headstart.recommend(data and self._path(data), store=self._store, **asked)
+            asked = options | self._reading(reading)
+            found = headstart.recommend(data and self._path(data), store=self._store, top=top, **asked)
         if isinstance(found, Recommendation):
             parts = "space", "config", "settings"
             designs = [
@@ -180,7 +180,7 @@ class Tools:
         with self._noted():
             given = path if (path := self._path(dataset)).exists() else dataset
             return self._knowledge().similar_datasets(
-                given, space=space, measure=measure, top=top, **self._options(reading)
+                given, space=space, measure=measure, top=top, **self._reading(reading)
             )
 
     def best_models(self, dataset: Name, space: str | None = None, top: Top = 5) -> list[Scored]:
@@ -217,33 +217,33 @@ class Tools:
         context: Context,
         graph: Data,
         out: str,
+        options: dict[str, Any],
         reading: Reading | None = None,
         time: Seconds = _DEFAULT_SECONDS,
-        trials: int | None = None,
-        metric: str | None = None,
         design: dict[str, Any] | None = None,
     ) -> Fitted:
-        """Train and score a node classifier, and write predictions.csv and report.html into the folder `out`.
+        """Train and score a model of the nodes' classes, tags or numbers.
 
-        It searches for `time` seconds, or trains the `design` that `recommend` gave. If it is cancelled, the
-        same call goes on from the finished trials.
+        It writes predictions.csv and report.html into the folder `out`. It searches for `time` seconds, or
+        trains the `design` that `recommend` gave. If it is cancelled, the same call goes on from its trials.
         """
+        from headstart.api.node_estimators import NodeEstimator
+
         started = clock.time()
         with _readable(), self._turn_at(out) as folder:
-            model = headstart.NodeClassifier(
-                time=time, trials=trials, metric=metric, config=design, store=self._store
-            )
-            read = headstart.read_graph(self._path(graph), **self._options(reading))
-            summary = model.fit(read, out=folder, progress=_reporter(context), started=started).summary_
+            model = NodeEstimator(time=time, config=design, store=self._store, **options)
+            read = headstart.read_graph(self._path(graph), **self._reading(reading))
+            summary: FitSummary = model.run(read, folder, _reporter(context), started)
+        search = summary.search
         return Fitted(
-            summary["metric"],
-            summary["test"]["score"],
-            summary["test"]["interval"],
-            {name: baseline["score"] for name, baseline in summary["baselines"].items()},
-            [member["description"] for member in summary["winner"]["members"]],
-            len(summary["trials"]),
-            _bounded([*summary["warnings"], *summary["dataset"]["notes"]]),
-            str(folder.relative_to(self._root)),
+            metric=search.metric,
+            score=search.test.score,
+            interval=list(search.test.interval) if search.test.interval else None,
+            baselines={name: baseline.score for name, baseline in search.baselines.items()},
+            model=[member.design.description for member in search.winner.members],
+            trials=len(search.trials),
+            warnings=_bounded([*summary.warnings, *summary.dataset.notes]),
+            folder=str(folder.relative_to(self._root)),
         )
 
     def cluster(
@@ -251,35 +251,25 @@ class Tools:
         context: Context,
         table: Data,
         out: str,
-        k: int | None = None,
-        id: str | None = None,
-        ignore: list[str] | None = None,
-        column: Annotated[dict[str, str] | None, Field(description=_COLUMN)] = None,
-        missing: list[str] | None = None,
-        schema: str | None = None,
-        header: bool | None = None,
-        name: str | None = None,
+        options: dict[str, Any],
         time: Seconds = _DEFAULT_SECONDS,
     ) -> Clustered:
         """Cluster the rows of a table, and write clusters.csv and report.html into the folder `out`."""
         started = clock.time()
         with _readable(), self._turn_at(out) as folder:
-            reading = Reading(
-                id=id, ignore=ignore, column=column, missing=missing, schema=schema, header=header, name=name
-            )
-            model = headstart.AutoClusterer(k=k, time=time, store=self._store, **self._options(reading))
-            model.fit(self._path(table), out=folder, progress=_reporter(context), started=started)
-        summary = model.summary_
+            model = headstart.AutoClusterer(time=time, store=self._store, **self._confined(options))
+            summary: ClusterSummary = model.run(self._path(table), folder, _reporter(context), started)
         largest = [
-            Cluster(
-                each["rows"], _bounded(["{}: {} (others {})".format(*trait_text(t)) for t in each["traits"]])
-            )
-            for each in summary["clusters"][:_MOST_ITEMS]
+            Cluster(each.rows, _bounded(["{}: {} (others {})".format(*t.in_words) for t in each.traits]))
+            for each in summary.clusters[:_MOST_ITEMS]
         ]
-        winner, cautions = summary["winner"], _bounded([*summary["warnings"], *summary["dataset"]["notes"]])
-        place = str(folder.relative_to(self._root))
         return Clustered(
-            winner["description"], winner["clusters"], largest, summary["stability"], cautions, place
+            method=summary.winner.description,
+            count=summary.winner.clusters,
+            largest=largest,
+            stability=summary.stability,
+            warnings=_bounded([*summary.warnings, *summary.dataset.notes]),
+            folder=str(folder.relative_to(self._root)),
         )
 
     def record_result(
@@ -299,13 +289,13 @@ class Tools:
     def _knowledge(self) -> KnowledgeGraph:
         return KnowledgeGraph(self._store)
 
-    def _options(self, reading: Reading | None) -> dict[str, Any]:
-        options = reading.model_dump(exclude_none=True, by_alias=True) if reading else {}
+    def _reading(self, reading: Reading | None) -> dict[str, Any]:
+        return self._confined(reading.model_dump(exclude_none=True, by_alias=True) if reading else {})
+
+    def _confined(self, options: dict[str, Any]) -> dict[str, Any]:
         if "split" in options:
             self._path(options["split"])
-        return options | {
-            name: self._path(options[name]) for name in ("nodes", "labels", "schema") if name in options
-        }
+        return options | {name: self._path(options[name]) for name in _FILES & options.keys()}
 
     def _path(self, text: str) -> Path:
         """Also checked are what stands before a colon, as for a sheet, and the links in a folder."""
@@ -382,10 +372,19 @@ def serve(root: Path, store: str | None) -> None:
         "give --store or HEADSTART_HOME in the client's configuration."
     )
     server = _StrictServer("headstart", instructions=instructions, log_level="WARNING")
-    for name in "profile", "recommend", "similar_datasets", "best_models", "similar_models", "query":
-        server.add_tool(getattr(tools, name), annotations=_READS)
-    for name in "fit", "cluster", "record_result":
-        server.add_tool(getattr(tools, name), annotations=_WRITES)
+    writers = "fit", "cluster", "record_result"
+    for name in (
+        "profile",
+        "recommend",
+        "similar_datasets",
+        "best_models",
+        "similar_models",
+        "query",
+        *writers,
+    ):
+        tool = getattr(tools, name)
+        tool = expanded(tool, {"options": _OPTIONS[name]}, _annotation) if name in _OPTIONS else tool
+        server.add_tool(tool, annotations=_WRITES if name in writers else _READS)
     server.run()
 
 

@@ -5,6 +5,7 @@ import pytest
 from headstart import InputError
 from headstart.clustering.columns import read_columns
 from headstart.clustering.options import Options
+from headstart.options import ClusterOptions
 from headstart.tables.formats import read_table
 from headstart.tables.kinds import typed
 
@@ -16,7 +17,7 @@ MEASURE = RNG.normal(50, 5, ROWS).round(1)
 def read(*, ignore=(), keep=(), missing=(), **columns):
     return read_columns(
         read_table(pd.DataFrame({"measure": MEASURE, **columns})),
-        Options.of(ignore=ignore, keep=keep, missing=missing),
+        Options.check(ClusterOptions(ignore=ignore, keep=keep, missing=missing)),
     )
 
 
@@ -56,7 +57,7 @@ def test_a_first_column_of_long_numbers_in_a_file_without_a_header_is_an_id(tmp_
     (file := tmp_path / "rows.data").write_text(
         "".join(f"{i},{x}\n" for i, x in zip(ids, MEASURE, strict=True))
     )
-    assert read_columns(read_table(file), Options.of()).plan.id == "1"
+    assert read_columns(read_table(file), Options.check(ClusterOptions())).plan.id == "1"
 
 
 def test_a_sentinel_is_named_and_stays_until_the_user_says_that_it_is_a_blank():

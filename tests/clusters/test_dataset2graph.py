@@ -14,6 +14,7 @@ from headstart.clustering.options import Options
 from headstart.nn.field import EVERYWHERE
 from headstart.nn.layers import Attention
 from headstart.nn.training import infer
+from headstart.options import ClusterOptions
 from headstart.papers.dataset2graph import coarseners, similarity, sparsifiers
 from headstart.papers.dataset2graph.centrality import node_features
 from headstart.papers.dataset2graph.network import LAYERS, Batch, MetaModel, Reduced
@@ -38,7 +39,9 @@ def test_preprocessing_drops_imputes_and_scales():
     near = np.append(np.arange(11.0), [100, 101, 102, 103])
     frame = pd.DataFrame({"near": near, "gap": np.where(near == 0, np.nan, near), "unit": 1, "id": range(15)})
     frame["sparse"] = np.where(near < 5, np.nan, near)
-    points = similarity.prepared(read_columns(read_table(frame), Options.of()), np.arange(15))[0]
+    points = similarity.prepared(
+        read_columns(read_table(frame), Options.check(ClusterOptions())), np.arange(15)
+    )[0]
     assert points[:, 0] == pytest.approx(near / 103)
     assert points[0] == pytest.approx([0, (5.5 - 1) / 102])
 
@@ -46,7 +49,7 @@ def test_preprocessing_drops_imputes_and_scales():
 def test_a_category_counts_as_one_column():
     frame = pd.DataFrame({"x": [0, 0.5, 1.0] * 2, "kind": list("abcbca")})
     graph = similarity.similarity_graph(
-        *similarity.prepared(read_columns(read_table(frame), Options.of()), np.arange(6))
+        *similarity.prepared(read_columns(read_table(frame), Options.check(ClusterOptions())), np.arange(6))
     )
     assert graph[0, [3, 5]] == pytest.approx([1 - 0.5**0.5] * 2)
 

@@ -8,7 +8,7 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from headstart import InputError, KnowledgeGraph, NodeClassifier, read_graph, recommend
-from headstart.graphs.spaces.cells import CellSpace
+from headstart.graphs.models.cells import CellSpace
 from headstart.knowledge import pack
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Result, Status

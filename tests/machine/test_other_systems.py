@@ -8,9 +8,8 @@ import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from headstart import InputError, NodeClassifier, boosting, read_graph
-from headstart.graphs.spaces.gnn import GnnSpace
+from headstart.graphs.catalogue import GNN
 from headstart.nn.device import device
-from headstart.supervised.options import Options
 from headstart.transfer.strategies import Fixed
 from headstart.transfer.strategy import Proposal
 
@@ -34,13 +33,11 @@ def test_a_missing_openmp_is_named_with_its_remedy(without_openmp, monkeypatch, 
         boosting.load_lightgbm()
 
 
-def test_a_fit_without_lightgbm_says_so_and_delivers_another_model(without_openmp, communities, monkeypatch):
+def test_a_fit_without_lightgbm_says_so_and_delivers_another_model(without_openmp, communities):
     edges, nodes, _ = communities()
-    proposals = [Proposal(GnnSpace().canonical({"model": kind})) for kind in ("boosted", "network")]
-    monkeypatch.setattr(Options, "proposer", lambda *arguments: Fixed(proposals))
-    summary = (
-        NodeClassifier(trials=2, store="none").fit(read_graph(edges, nodes=nodes, label="topic")).summary_
-    )
+    proposals = [Proposal(GNN.canonical({"model": kind})) for kind in ("boosted", "network")]
+    model = NodeClassifier(trials=2, strategy=Fixed(proposals), store="none")
+    summary = model.fit(read_graph(edges, nodes=nodes, label="topic")).summary_
     assert [trial["status"] for trial in summary["trials"]] == ["failed", "complete"]
     assert "LightGBM cannot be loaded" in summary["trials"][0]["error"]
     assert summary["test"]["score"] > 0.7

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from headstart.nn.device import device as best_device
 from headstart.nn.optimizer import Optimizer
-from headstart.nn.training import Examples, infer, train_with_early_stopping
+from headstart.nn.training import LabelledBatch, infer, train_with_early_stopping
 
 on_each_device = pytest.mark.parametrize("device", sorted({"cpu", best_device().type}))
 
@@ -38,8 +38,9 @@ def train(validation_labels, *, scores=None, learning_rate=0.1, device="cpu", **
     torch.manual_seed(0)
     network, x, scores = nn.Linear(2, 2).to(device), torch.eye(2, device=device), iter(scores or [0] * 999)
     optimizer = Optimizer(network.parameters(), "sgd", learning_rate, 0)
-    batch = Examples(x, torch.tensor([0, 1], device=device))
-    examples = lambda: [batch], Examples(x, torch.tensor(validation_labels, device=device))
+    loss = nn.CrossEntropyLoss(reduction="none")
+    batch = LabelledBatch(x, torch.tensor([0, 1], device=device), loss)
+    examples = lambda: [batch], LabelledBatch(x, torch.tensor(validation_labels, device=device), loss)
     options = {"epochs": 50, "patience": 3, "score": lambda _: next(scores)} | options
     return network, train_with_early_stopping(network, optimizer, *examples, **options)
 
@@ -47,7 +48,7 @@ def train(validation_labels, *, scores=None, learning_rate=0.1, device="cpu", **
 def test_it_stops_after_patience_and_restores_the_best_epoch():
     network, training = train([1, 0], scores=[0.1, 0.9, 0.2, 0.3, 0.4, 1.0])
     assert (training.epochs, training.best_epoch, training.timed_out) == (5, 2, False)
-    assert_close(infer(network, torch.eye(2)).softmax(dim=1).numpy(), training.probabilities)
+    assert_close(infer(network, torch.eye(2)).numpy(), training.scores)
 
 
 def test_it_goes_on_while_only_the_loss_improves():

@@ -3,6 +3,11 @@ import pytest
 from headstart.graphs.reading import read_graph
 
 
+@pytest.fixture(autouse=True)
+def _with_flags(flags):
+    pass
+
+
 @pytest.fixture
 def write(tmp_path):
     def write(name, text):

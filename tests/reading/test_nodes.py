@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from headstart.errors import InputError
-from headstart.graphs.graph import Part
 from headstart.graphs.reading import read_graph, read_like
+from headstart.supervised.predictions import Part
 
 EDGES = "from,to\na,b\nb,c\nc,d\n"
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from headstart.graphs.models.cells import CellSpace
 from headstart.graphs.profile import KBG_STATISTICS
-from headstart.graphs.spaces.cells import CellSpace
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.sources import Sources
 from headstart.transfer.relevance import relevance

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headstart.graphs.spaces.cells import CellSpace, config_of
+from headstart.graphs.models.cells import CellSpace, config_of
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import HISTORY, Source, Sources
 from headstart.transfer.pooled import Pooled

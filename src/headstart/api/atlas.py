@@ -38,7 +38,12 @@ def write_atlas(knowledge: Knowledge, out: Path, spaces: Sequence[str]) -> dict[
     for name in () if spaces else knowledge.spaces():
         with suppress(InputError):  # It has no scores.
             subjects.append(subject(knowledge, name))
-    pages = [_space(each, _targets(each, knowledge)) for each in subjects]
+    pages: list[dict[str, Any]] = []
+    for each in subjects:
+        for position, task in enumerate(each.tasks or [""]):
+            known = each.of_task(task)
+            name = f"{each.space.name}, {task}" if position else each.space.name
+            pages.append(_space(known, _targets(known, knowledge)) | {"name": name})
     pages.sort(
         key=lambda page: (not any(dataset["own"] for dataset in page["datasets"]), page["name"] != "gnn")
     )

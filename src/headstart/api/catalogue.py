@@ -1,11 +1,13 @@
 """Every space by name: the tasks' own, and those of the user's results."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from headstart.clustering.space import ClusterSpace
 from headstart.errors import InputError
+from headstart.graphs.catalogue import CATALOGUE, GNN
 from headstart.graphs.profile import KBG_STATISTICS
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.inference import ENOUGH_CONFIGS, infer_space
@@ -14,12 +16,12 @@ from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
 from headstart.papers.dataset2graph.space import GridSpace
 from headstart.papers.nats import space as images
-from headstart.supervised import designs
 from headstart.tables.names import listed
 from headstart.transfer.measures import DEFAULT, Measure, measures
 from headstart.transfer.similarity import statistics_of
 
-GRAPH_SPACES = dict(designs.SPACES)
+DEFAULT_SPACE = GNN.name
+GRAPH_SPACES = {space.name: space for space in CATALOGUE.spaces}
 TABLE_SPACES = {space.name: space for space in (ClusterSpace(), GridSpace())}
 IMAGE_SPACE = images.NatsSpace()
 BUILT_IN: dict[str, Space] = {**GRAPH_SPACES, **TABLE_SPACES, IMAGE_SPACE.name: IMAGE_SPACE}
@@ -39,8 +41,23 @@ class Subject:
         if callable(measure):
             return measure
         if (measure or DEFAULT).casefold() not in choices:
-            raise InputError(f"--measure {measure} is not known. Choose one of {', '.join(choices)}.")
+            raise InputError(f"--measure={measure} is not known. Choose one of {', '.join(choices)}.")
         return choices[(measure or DEFAULT).casefold()]
+
+    @property
+    def tasks(self) -> list[str]:
+        """Those that its datasets are known to have, the commonest first."""
+        counts = Counter(source.dataset.attributes.get("task") for source in self.sources)
+        return [task for task, _ in counts.most_common() if task]
+
+    def of_task(self, task: str | None) -> Subject:
+        """With the sources of one task alone; by default of the commonest."""
+        task = task or next(iter(self.tasks), "")
+        if not (sources := self.sources.of_task(task)):
+            raise InputError(
+                f"The space {self.space.name} has no results for {task}. Choose another --space."
+            )
+        return replace(self, sources=sources)
 
     def for_profile(self, profile: Profile) -> Subject:
         return replace(self, sources=replace(self.sources, profile=profile))
@@ -61,9 +78,9 @@ def subject(
             raise InputError(images.HOW_TO_IMPORT)
         if name in knowledge.spaces():
             raise InputError(f"The space {name} has no complete result with a {scores} score.")
-        raise InputError(f"--space {name} is not known. Choose one of {listed(knowledge.spaces(), 30)}.")
+        raise InputError(f"--space={name} is not known. Choose one of {listed(knowledge.spaces(), 30)}.")
     if name in GRAPH_SPACES:
-        return Subject(space, sources, KBG_STATISTICS, designs.STATISTICS)
+        return Subject(space, sources, KBG_STATISTICS, CATALOGUE.statistics)
     if name in TABLE_SPACES:
         from headstart.clustering.profile import STATISTICS
 

@@ -69,10 +69,10 @@ def recommend(
 ) -> Advice:
     by_paper = strategy == "dataset2graph"
     if (strategy or "pooled") not in STRATEGIES:
-        raise InputError(f"--strategy {strategy} is not one for tables. Choose {' or '.join(STRATEGIES)}.")
+        raise InputError(f"--strategy={strategy} is not one for tables. Choose {' or '.join(STRATEGIES)}.")
     if by_paper and (reading is None or space == ours.ClusterSpace.name):
         raise InputError(
-            f"--strategy dataset2graph needs a table, and ranks the space {papers.GridSpace.name}."
+            f"--strategy=dataset2graph needs a table, and ranks the space {papers.GridSpace.name}."
         )
     chosen, algorithms = SPACES[space or (papers.GridSpace.name if by_paper else ours.ClusterSpace.name)]
     sources = Knowledge(store).sources(chosen, profile(name, reading) if reading else {}, exclude=exclude)

@@ -11,6 +11,7 @@ from pyarrow import compute
 
 from headstart.api.catalogue import BUILT_IN, GRAPH_SPACES, IMAGE_SPACE, TABLE_SPACES
 from headstart.errors import InputError
+from headstart.graphs.catalogue import CATALOGUE
 from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.exchange import is_export, read_export
 from headstart.knowledge.graph import Knowledge
@@ -20,7 +21,6 @@ from headstart.knowledge.records import Config, Dataset, Direction, key
 from headstart.knowledge.results_table import ResultColumns, identities, read_results, template_of
 from headstart.knowledge.snapshots import FEWEST_RESULTS
 from headstart.knowledge.space import Space
-from headstart.supervised.designs import Design
 from headstart.tables.content import check_file
 from headstart.tables.names import counted
 
@@ -164,7 +164,7 @@ def _checked(batch: Batch, source: Any, knowledge: Knowledge) -> Batch:
             config, settings = json.loads(row["config"]), json.loads(row["settings"])
             try:
                 if name in GRAPH_SPACES:
-                    Design.of({"space": name, "config": config, "settings": settings})
+                    CATALOGUE.design({"space": name, "config": config, "settings": settings})
                 if key(space.canonical(config)) != row["config"]:
                     raise InputError("It is not in its canonical spelling.")
             except InputError as error:

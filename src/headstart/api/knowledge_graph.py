@@ -1,7 +1,6 @@
 """The knowledge graph as its users see it: to question, fill, take away and prune."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from headstart.api import recommendation
-from headstart.api.catalogue import BUILT_IN, Subject, subject
+from headstart.api.catalogue import BUILT_IN, DEFAULT_SPACE, Subject, subject
 from headstart.api.forgetting import forget
 from headstart.api.importing import Change, add_batch, one_result, read_batch
 from headstart.api.retrieval import design_of
-from headstart.errors import InputError
+from headstart.errors import InputError, warn
 from headstart.knowledge import namesakes
 from headstart.knowledge.address import Address
 from headstart.knowledge.domains import plain
@@ -22,6 +21,7 @@ from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.profiles_table import with_profiles
 from headstart.knowledge.records import Config, Dataset, key
 from headstart.knowledge.sources import HISTORY, Source
+from headstart.options import ImportOptions, document
 from headstart.papers.nats.reading import holds_images
 from headstart.runs.earlier import check_replaceable
 from headstart.runs.folder import ESCAPED
@@ -103,13 +103,19 @@ class KnowledgeGraph:
             target = replace(
                 target, dataset=replace(target.dataset, description=description or target.dataset.description)
             )
-            left_out = self._knowledge.families(exclude)
+            known, left_out = (
+                known.of_task(target.dataset.attributes.get("task")),
+                self._knowledge.families(exclude),
+            )
             others = known.sources.where(
                 lambda s: s.dataset != target.dataset and s.dataset.family not in left_out
             )
         else:
-            profile, space = recommendation.profile_and_space(dataset, space, reading)
-            known, target = subject(self._knowledge, space, exclude), unmeasured(profile, description)
+            profile, space, task = recommendation.profile_and_space(dataset, space, reading)
+            known, target = (
+                subject(self._knowledge, space, exclude).of_task(task),
+                unmeasured(profile, description),
+            )
             others = known.sources
         alike = measured(known.measure(measure), target, others.items) if others else np.empty(0)
         return [Neighbour.from_source(*pair) for pair in nearest(others, alike)[:top]]
@@ -130,7 +136,7 @@ class KnowledgeGraph:
         """Known configs like this one: by W, the share of choices in common, or by scores across datasets."""
         _check_top(top)
         known, config = (
-            subject(self._knowledge, space),
+            subject(self._knowledge, space).of_task(None),
             {name: plain(value) for name, value in config.items()},
         )
         name = key(config := BUILT_IN[space].canonical(config) if space in BUILT_IN else config)
@@ -159,7 +165,7 @@ class KnowledgeGraph:
         scores: Literal["validation", "test"] = "validation",
     ) -> list[Verdict]:
         """How well a similarity measure foretells transfer, for each dataset with its family left out."""
-        known = subject(self._knowledge, space, scores=scores)
+        known = subject(self._knowledge, space, scores=scores).of_task(None)
         return score_measure(known.measure(measure), known.sources, tau=tau)
 
     def query(
@@ -177,7 +183,7 @@ class KnowledgeGraph:
 
         answer = query(self._knowledge, cypher, parameters, limit, time)
         if answer.truncated:
-            warnings.warn(f"These are the first {limit:,} rows. Raise limit for more.", stacklevel=2)
+            warn(f"These are the first {limit:,} rows. Raise limit for more.")
         return pd.DataFrame(answer.rows, columns=answer.columns)
 
     def schema(self) -> pd.DataFrame:
@@ -189,54 +195,21 @@ class KnowledgeGraph:
         answer = schema(self._knowledge)
         return pd.DataFrame(answer.rows, columns=answer.columns)
 
-    def import_results(
-        self,
-        source: Any,
-        *,
-        space: str | None = None,
-        dataset: str | None = None,
-        name: str | None = None,
-        metric: str | None = None,
-        direction: str | None = None,
-        config: str | Sequence[str] = (),
-        test: str | None = None,
-        cost: str | None = None,
-        column: Mapping[str, str] | Iterable[str] = (),
-        missing: str | Iterable[str] = (),
-        schema: str | os.PathLike[str] | Mapping[str, Any] | None = None,
-        profiles: Any = None,
-        studies: str | None = None,
-        dry_run: bool = False,
-    ) -> Change:
+    def import_results(self, source: Any, *, dry_run: bool = False, **options: Any) -> Change:
         """Add results to the store, all or none. Those that it has are not added again.
 
         Args:
             source: A table, as a file or a data frame; an Optuna storage, its URL, or a study; a file that
                 `export` wrote; or the folder of NATS-Bench. The last two take no options.
-            space: A name for the results of one kind of model.
-            dataset, metric, config: A table's columns. For studies, `metric` is a name for their value.
-            name: The one dataset that all rows or studies are of. Otherwise a study's name is its dataset.
-            direction: maximize or minimize. A study has its own.
-            test, cost: A table's columns of test scores and of seconds.
-            column, missing, schema: How to read a table, as for `read_graph`. Its part is `results`.
-            profiles: A table with a row for each dataset: its name, numbers, `description` and `family`.
-            studies: A pattern such as `xgb-*`.
+            {options}
         """
-        columns = {"dataset": dataset, "metric": metric, "config": config, "test": test, "cost": cost}
-        reading = {"column": column, "missing": missing, "schema": schema}
-        batch = read_batch(
-            source,
-            self._knowledge,
-            space=space,
-            name=name,
-            direction=direction,
-            studies=studies,
-            **columns,
-            **reading,
-        )
-        return add_batch(
-            self._knowledge, batch if profiles is None else with_profiles(batch, profiles, dataset), dry_run
-        )
+        asked = vars(ImportOptions(**options))
+        profiles = asked.pop("profiles")
+        batch = read_batch(source, self._knowledge, **asked)
+        batch = batch if profiles is None else with_profiles(batch, profiles, asked["dataset"])
+        return add_batch(self._knowledge, batch, dry_run)
+
+    document(import_results, ImportOptions)
 
     def add_result(
         self, *, space: str, dataset: str, config: Config, metric: str, direction: str, score: float
@@ -264,7 +237,7 @@ class KnowledgeGraph:
         format = _export_format(path, format)
         if unknown := set(spaces) - set(self.spaces()):
             raise InputError(
-                f"--space {min(unknown)} is not known. Choose one of {listed(self.spaces(), 30)}."
+                f"--space={min(unknown)} is not known. Choose one of {listed(self.spaces(), 30)}."
             )
         if format == "parquet":
             check_replaceable(path, exchange.is_export, "an earlier export as Parquet")
@@ -274,7 +247,7 @@ class KnowledgeGraph:
             return dict(graph_files.write_turtle(schema.view(self._knowledge, spaces), path))
         counts, changed = graph_files.write_neo4j(schema.view(self._knowledge, spaces), path)
         if changed:
-            warnings.warn(ESCAPED.format(remedy="the other formats have them"), stacklevel=2)
+            warn(ESCAPED.format(remedy="the other formats have them"))
         return dict(counts)
 
     def explore(self, out: str | os.PathLike[str], *, space: str | Sequence[str] = ()) -> dict[str, int]:
@@ -313,7 +286,7 @@ class KnowledgeGraph:
             return source.dataset.fingerprint in own or wanted in map(str.casefold, spellings)
 
         # A dataset of the user's own goes before a shipped namesake.
-        every = self._knowledge.own_spaces() if own else [recommendation.DEFAULT_SPACE, *self.spaces()]
+        every = self._knowledge.own_spaces() if own else [DEFAULT_SPACE, *self.spaces()]
         if own or any(wanted in known.names for known in self.datasets()):
             for each in [space] if space else dict.fromkeys(every):
                 try:
@@ -337,9 +310,7 @@ def _warn_if_shared(name: str, sources: Sequence[Source]) -> None:
     names = {source.dataset.family: source.dataset.name for source in sources if source.origin == HISTORY}
     if len(names) > 1:
         choices = listed(sorted(names.values()))
-        warnings.warn(
-            f"Different datasets are called {name!r}. To mean one, name it: {choices}.", stacklevel=4
-        )
+        warn(f"Different datasets are called {name!r}. To mean one, name it: {choices}.")
 
 
 def _export_format(path: Path, given: str | None) -> str:
@@ -347,7 +318,7 @@ def _export_format(path: Path, given: str | None) -> str:
     chosen = given.casefold() if given else _FORMATS.get(suffix)
     if chosen is None or chosen not in _FORMATS.values():
         raise InputError(
-            "Name a .parquet file, a .ttl file or a folder, or pass --format parquet, rdf or neo4j."
+            "Name a .parquet file, a .ttl file or a folder, or pass --format=parquet, rdf or neo4j."
         )
     if suffix and _FORMATS.get(suffix, chosen) != chosen:
         raise InputError(

@@ -1,33 +1,34 @@
-"""Node classification from Python."""
+"""Predicting the nodes of a graph, from Python."""
 
-import os
-import time as clock
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from headstart.errors import InputError
+from headstart.api.estimator import Announce, Estimator, Run, as_spelt
+from headstart.errors import InputError, warn
 from headstart.extras import require
-from headstart.graphs.fit import fit
+from headstart.graphs.catalogue import CATALOGUE
+from headstart.graphs.fit import fit_nodes
 from headstart.graphs.graph import Graph
-from headstart.graphs.model import Model
-from headstart.graphs.reading import read_graph, read_like
-from headstart.graphs.run import Run
-from headstart.graphs.view import View
-from headstart.knowledge.address import for_pickling
+from headstart.graphs.model import Member, NodeModel, NodePredictions
+from headstart.graphs.reading import read_graph, read_like, with_label_kind
 from headstart.knowledge.graph import Knowledge
 from headstart.machine import one_thread
-from headstart.runs.folder import deliver, finished_summary
-from headstart.search.executors import Placement
-from headstart.search.llm.client import LanguageModel
-from headstart.supervised.designs import Recipe
-from headstart.supervised.options import Options
-from headstart.supervised.predictions import Predictions, typed_classes
-from headstart.supervised.stages import Announce
+from headstart.options import File, SearchOptions, document
+from headstart.report.runs import fit_page
+from headstart.runs.folder import finished_summary
+from headstart.runs.output import write_table
+from headstart.supervised.family import Family, Input
+from headstart.supervised.plan import Plan
+from headstart.supervised.predictions import Part
+from headstart.supervised.problem import metric_named
+from headstart.supervised.targets import TARGETS
 from headstart.tables.drift import check_drift
+from headstart.tables.schema import Kind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,83 +36,17 @@ if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 
-class NodeClassifier:
-    """Finds, trains and scores a model for the nodes of a graph, starting from what worked on similar ones.
+class NodeEstimator(SearchOptions, Estimator):
+    """Predicts whatever kind of label a graph has, as the command `fit` does."""
 
-    Args:
-        time: Seconds for the whole fit. 60 unless `trials`, `patience` or `config` is given.
-        trials: How many models to train at most.
-        metric: accuracy, macro-f1, roc-auc or average-precision. By default one that suits the class sizes.
-        patience: Stop after so many trials in a row that do not beat the best.
-        stop_at: Stop once a trial has this validation score.
-        seed: For training. The split does not depend on it.
-        space: gnn, nas-bench-graph, graphsage or precomputed. By default gnn, unless the graph is large.
-        strategy: pooled, the default, kbg, cross-rf, grid, random, gp, sobol, tpe, llm-select or llm-infer.
-        exclude: Known datasets whose families are left out of the knowledge.
-        as_of: See the store as an earlier run did: that run's `summary_["knowledge"]["history"]`.
-        config: A run's `config.json`, or its contents, to train without a search.
-        description: The dataset in words, for the store and for a language model.
-        llm: The model that the strategies llm-select and llm-infer ask.
-        workers: How many trials run at once. By default as suits the machine, or one under `trials`.
-        ray: The address of a Ray cluster to run them on.
-        store: Where runs are remembered: a SQLite file, a PostgreSQL URL, or "none".
+    kinds: ClassVar[tuple[Kind, ...]] = tuple(TARGETS)
 
-    Attributes:
-        summary_: What `summary.json` holds.
-    """
-
-    summary_: dict[str, Any]
-
-    def __init__(
-        self,
-        *,
-        time: float | None = None,
-        trials: int | None = None,
-        patience: int | None = None,
-        stop_at: float | None = None,
-        metric: str | None = None,
-        seed: int = 0,
-        space: str | None = None,
-        strategy: str | None = None,
-        exclude: str | Iterable[str] = (),
-        as_of: int | None = None,
-        config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
-        description: str | None = None,
-        llm: LanguageModel | None = None,
-        workers: int | None = None,
-        ray: str | None = None,
-        store: str | os.PathLike[str] | None = None,
-    ) -> None:
-        self._options = Options(
-            time=time,
-            trials=trials,
-            metric=metric,
-            seed=int(seed),
-            space=space,
-            patience=patience,
-            stop_at=stop_at,
-            strategy=strategy or Options.strategy,
-            as_of=as_of,
-            description=description or "",
-            llm=llm,
-            placement=Placement(workers, ray),
-            exclude=(exclude,) if isinstance(exclude, str) else tuple(exclude),
-            config=None if config is None else Recipe.read(config),
-        )
-        self._store = store
-        self._model: Model | None = None
-        self._run: Run | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_store": for_pickling(self._store)}
-
-    @one_thread()
     def fit(
         self,
         graph: Any,
         *,
-        out: str | os.PathLike[str] | None = None,
-        progress: Announce = lambda text, finished: None,
+        out: File | None = None,
+        progress: Announce | None = None,
         started: float | None = None,
     ) -> Self:
         """Fit on a graph, or on anything that `read_graph` reads without options.
@@ -120,28 +55,17 @@ class NodeClassifier:
 
         Args:
             out: A run folder. Each trial is kept there, and the same call goes on from them.
-            progress: Called with a line of text, and whether it reports something finished.
+            progress: Called with a line of text, and whether it reports something finished. In a notebook,
+                progress is shown unless this is given.
             started: The `time.time()` from which `time` counts, if that is before this call.
         """
-        started, folder = started or clock.time(), None if out is None else Path(out)
-        knowledge = Knowledge(self._store)
-        run = fit(read_graph(graph), self._options, knowledge, out=folder, started=started, progress=progress)
-        self._run, self._model, self.summary_ = run, run.model, run.summary
-        if folder:
-            deliver(run.save, folder)
-        for warning in self.summary_["warnings"]:
-            warnings.warn(warning, stacklevel=3)
+        self.run(graph, out, progress, started)
         return self
-
-    @property
-    def classes_(self) -> np.ndarray:
-        """The class of each column of `predict_proba`, in the type that the labels had."""
-        return typed_classes(self._fitted.classes, text=self._fitted.layout.get("text_classes", False))
 
     def predict(
         self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
     ) -> np.ndarray:
-        """(n,) the class of each node of `graph`, in input order; by default of the graph that was fitted.
+        """The label of each node of `graph`, in input order; by default of the graph that was fitted.
 
         The graph may have new nodes and edges. It is read and encoded as the fitted one was. Its labels
         are never used, but a model that takes labels as input adds `labels` to those that it knows.
@@ -150,14 +74,12 @@ class NodeClassifier:
 
         Without a graph, these are the predictions of `predictions.csv`, where a labelled node's comes from a
         model that did not see its label. With one, all come from the delivered model.
-        """
-        return self.classes_[self._predict(graph, nodes, labels, force)[0].predicted]
 
-    def predict_proba(
-        self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
-    ) -> np.ndarray:
-        """(n, k) probabilities. The arguments are those of `predict`."""
-        return self._predict(graph, nodes, labels, force)[0].probabilities.copy()
+        Returns:
+            (n,) classes or numbers, or for tags (n, k) of 0 and 1.
+        """
+        found = self._predict(graph, nodes, labels, force)[0].predictions
+        return found.target.values(found.decided)
 
     def predictions(
         self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
@@ -165,88 +87,182 @@ class NodeClassifier:
         """The table of `predictions.csv`. The arguments are those of `predict`.
 
         If any nodes are unusual, a column `warning` says how.
-        `attrs["spellings"]` maps each class to the way that the training data wrote it.
         """
         import pandas as pd
 
-        predictions, marks = self._predict(graph, nodes, labels, force)
-        table = pd.DataFrame(predictions.table() | marks)
-        table.attrs["spellings"] = dict(zip(self.classes_.tolist(), self._fitted.classes, strict=True))
+        found, marks = self._predict(graph, nodes, labels, force)
+        table = pd.DataFrame(found.table() | marks)
+        table.attrs["spellings"] = found.predictions.target.spellings()
         return table
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a run folder, for `load` and `headstart predict`."""
-        if self._run is None and self._model is not None:
-            raise InputError("This model was loaded from a run folder. Copy that folder instead.")
-        self._own_run().save(Path(folder))
+    @one_thread()
+    def score(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> float:
+        """The fitted metric, negated if less is better, as in scikit-learn.
+
+        Without a graph, it is the score on the test nodes. With one, it is on those of its labelled nodes
+        whose labels the model has not seen. They are not given to the model as input.
+        """
+        model = self._fitted
+        own = self.metric if getattr(self.metric, "name", None) == model.metric else model.metric
+        metric = metric_named(model.target, own)
+        if graph is None:
+            return metric.sign * (np.nan if (score := self.summary_["test"]["score"]) is None else score)
+        read = read_like(model.layout, graph, nodes=nodes, labels=labels, labelled=True)
+        truth, found = (
+            model.target.recode(read.labels, read.target)[read.examples],
+            model.predict(read, force=True),
+        )
+        unseen = read.labelled[read.examples] & np.isin(found.parts, (Part.NONE, Part.TEST))
+        if not unseen.any():
+            raise InputError(
+                f"{read.name} has no label that the model has not seen. Pass new ones as labels=."
+            )
+        return metric.sign * metric.score(model.target, truth[unseen], found.predictions.predictions[unseen])
 
     @classmethod
-    def restore(cls, folder: Path) -> Self:
-        restored, summary = cls(), finished_summary(folder)
-        restored._model, restored.summary_ = Model.load(folder), summary
+    def restore(cls, folder: Path, families: Sequence[Family] = ()) -> NodeEstimator:
+        """As the estimator for its kind of label."""
+        summary, model = finished_summary(folder), NodeModel.load(folder, CATALOGUE.with_families(families))
+        restored = next(each for each in cls.__subclasses__() if model.target.kind in each.kinds)(
+            families=families
+        )
+        restored._model, restored.summary_ = model, summary
         return restored
 
     def to_pyg(self) -> nn.Module:
         """The model's best neural member as a module of plain PyG layers.
 
-        `module(data.x, data.edge_index, data.edge_weight)` returns logits. `data` comes from `to_pyg_data`.
+        `module(data.x, data.edge_index, data.edge_weight)` returns logits, or for a regressor numbers.
+        `data` comes from `to_pyg_data`.
         """
-        model = self._exported()
+        member = self._exported()
         from headstart.graphs.models import pyg
 
-        (design,) = model.recipe.designs
-        if len(self._fitted.recipe.designs) > 1 and design.config.get("model", "network") != "network":
-            warnings.warn(
-                f"The model has no network, so the module is its {design.description}.", stacklevel=2
-            )
-        return pyg.to_module(*model.members()[0][:2])
+        if len(self._fitted.members) > 1 and not member.design.family.warm_start:
+            warn(f"The model has no network, so the module is its {member.design.description}.")
+        learner: Any = member.design.learner()
+        prior = member.known.prior if member.known else np.zeros(0)
+        return pyg.to_module(learner, member.folds, self._fitted.target, prior)
 
     def to_pyg_data(self, graph: Any, *, nodes: Any = None, labels: Any = None) -> Data:
         """A graph as the module of `to_pyg` takes it, with its features encoded."""
-        model, read = self._exported(), self._read(graph, nodes, labels)
+        model = replace(self._fitted, members=(self._exported(),), spare=None)
         from headstart.graphs.models import pyg
 
-        ((learner, weights, _),) = model.members(read, use_labels=labels is not None)
-        return pyg.to_data(learner, weights, View.from_graph(read, model.edges))
+        read = self._read(graph, nodes, labels)
+        (member,) = model.members_for(read, use_labels=labels is not None)
+        learner: Any = member.design.learner()
+        return pyg.to_data(learner, member.folds[0], member.seeing(model.view_of(read)))
 
-    def _exported(self) -> Model:
-        require("torch_geometric", "pyg", "Exporting to PyG")
-        from headstart.graphs.models import pyg
+    def check_options(self) -> None:
+        """Refuse bad options now, and not only once a large graph has been read."""
+        Plan.from_options(self, CATALOGUE)
 
-        model = self._fitted
-        return model.only(
-            pyg.best_member([learner for learner, _, _ in model.members()], model.recipe.shares)
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+    def _fit(
+        self, data: Any, knowledge: Knowledge, out: Path | None, announce: Announce, started: float
+    ) -> Run:
+        plan, graph = Plan.from_options(self, CATALOGUE), self._with_own_kind(read_graph(data))
+        job, self._model, summary, found = fit_nodes(
+            graph, plan, knowledge, out=out, started=started, progress=announce
+        )
+        self._own_predictions, write = found, partial(_write_model, self._model, found)
+        spellings = self._model.target.spellings()
+        return Run(
+            job=job,
+            summary=summary,
+            page=fit_page,
+            write_model=write,
+            stem="predictions",
+            table=found.table(),
+            spellings=spellings,
         )
 
+    def _with_own_kind(self, graph: Graph) -> Graph:
+        """Whole numbers can be classes or a quantity, and the user has chosen by choosing the estimator."""
+        if graph.labelled.any() and graph.target.kind not in self.kinds and graph.raw:
+            graph = with_label_kind(graph, self.kinds[0])
+        if graph.labelled.any() and graph.target.kind not in self.kinds:
+            other = next(each for each in NodeEstimator.__subclasses__() if graph.target.kind in each.kinds)
+            raise InputError(f"The label of {graph.name} is {graph.target}. Use {other.__name__} for that.")
+        return graph
+
     @property
-    def _fitted(self) -> Model:
-        if self._model is None:
-            raise InputError("This NodeClassifier is not fitted. Call fit first, or use headstart.load.")
+    def _fitted(self) -> NodeModel:
+        self._check_fitted()
         return self._model
 
-    def _own_run(self, nodes: Any = None, labels: Any = None) -> Run:
-        if (self._fitted and self._run is None) or nodes is not None or labels is not None:
-            raise InputError("Pass the graph to predict on.")
-        assert self._run
-        return self._run
+    def _exported(self) -> Member:
+        """The network with the largest share, or else another member that PyG can hold."""
+        require("torch_geometric", "pyg", "Exporting to PyG")
+        from headstart.graphs.models.pyg import Exportable
+
+        members = [each for each in self._fitted.members if isinstance(each.design.learner(), Exportable)]
+        if not members:
+            raise InputError(
+                "PyG has no layers for this model. Pass a network as --config, or fit with "
+                "--space=nas-bench-graph."
+            )
+        return max(members, key=lambda member: (member.design.family.warm_start, member.share))
 
     @one_thread()
     def _predict(
         self, graph: Any, nodes: Any, labels: Any, force: bool
-    ) -> tuple[Predictions, dict[str, np.ndarray]]:
+    ) -> tuple[NodePredictions, dict[str, np.ndarray]]:
         """The predictions, and the column that marks unusual nodes if there are any."""
         if graph is None:
-            return self._own_run(nodes, labels).predictions, {}
+            self._own_run("Pass the graph to predict on.")
+            if nodes is not None or labels is not None:
+                raise InputError("Pass the graph to predict on.")
+            return self._own_predictions, {}
         read = self._read(graph, nodes, labels)
         marks = check_drift(read.reading.faults, force=force)
         return self._fitted.predict(read, use_labels=labels is not None, force=force), marks
 
     def _read(self, graph: Any, nodes: Any, labels: Any) -> Graph:
         model = self._fitted
-        read = read_like(model.layout, graph, nodes=nodes, labels=labels, features=model.takes_features)
-        notes = list(read.reading.notes)
-        if labels is not None and not model.takes_labels:
-            notes.append("This model takes no labels as input, so those given were not used.")
-        for note in notes:
-            warnings.warn(note, stacklevel=5)
+        read = read_like(
+            model.layout, graph, nodes=nodes, labels=labels, features=model.takes(Input.FEATURES)
+        )
+        for note in read.reading.notes:
+            warn(note)
+        if labels is not None and not model.takes(Input.LABELS):
+            warn("This model takes no labels as input, so those given were not used.")
         return read
+
+
+class NodeClassifier(NodeEstimator):
+    """Finds, trains and scores a model of each node's class or tags, starting from what worked elsewhere.
+
+    Args:
+        {options}
+
+    Attributes:
+        summary_: What `summary.json` holds.
+    """
+
+    kinds = Kind.CATEGORY, Kind.TAGS
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The class or tag of each column of `predict_proba`, in the type that the labels had."""
+        return self._fitted.target.typed_names
+
+    def predict_proba(
+        self, graph: Any = None, *, nodes: Any = None, labels: Any = None, force: bool = False
+    ) -> np.ndarray:
+        """(n, k) probabilities. The arguments are those of `predict`."""
+        return self._predict(graph, nodes, labels, force)[0].predictions.predictions.copy()
+
+
+def _write_model(model: NodeModel, found: NodePredictions, folder: Path) -> None:
+    model.save(folder)
+    tested = {name: column[found.parts == Part.TEST] for name, column in found.table().items()}
+    write_table(folder / "test_predictions.csv", as_spelt(tested, model.target.spellings()))
+
+
+document(NodeClassifier, SearchOptions)

@@ -1,48 +1,32 @@
-"""The calls that serve every task, and which task a run folder or a user's data belongs to."""
+"""`profile` and `recommend`, for whichever kind of data they are given."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from headstart.api.catalogue import BUILT_IN, IMAGE_SPACE, TABLE_SPACES, subject
+from headstart.api.catalogue import BUILT_IN, DEFAULT_SPACE, IMAGE_SPACE, TABLE_SPACES, subject
 from headstart.api.retrieval import Recommendation, Retrieval, retrieve
-from headstart.errors import InputError
-from headstart.graphs.graph import Graph
+from headstart.errors import InputError, warn
+from headstart.graphs.graph import Graph, in_id_order
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Profile
+from headstart.options import ClusterOptions, GraphOptions, RecommendOptions, TableOptions, document
 from headstart.papers.nats.reading import holds_images, read_images
-from headstart.runs.folder import read_job
-from headstart.supervised.designs import DEFAULT_SPACE
 from headstart.tables.formats import is_table
 from headstart.tables.schema import Schema
-from headstart.transfer.measures import Measure
 
 if TYPE_CHECKING:
     from headstart.api.cluster_advice import Advice
-    from headstart.api.clusterer import AutoClusterer
-    from headstart.api.node_estimators import NodeClassifier
     from headstart.clustering.columns import EncodedTable
 
-__all__ = ["DEFAULT_SPACE", "load", "profile", "profile_and_space", "recommend"]
-
-_SHARED_OPTIONS = {"id", "ignore", "column", "missing", "schema", "header", "name"}
-_TABLE_OPTIONS = {*_SHARED_OPTIONS, "keep", "sheet"}
-
-
-def load(folder: str | os.PathLike[str]) -> NodeClassifier | AutoClusterer:
-    """The fitted model in a run folder. Loading runs no code from it."""
-    if read_job(Path(folder)).get("task") == "clustering":
-        from headstart.api.clusterer import AutoClusterer
-
-        return AutoClusterer.restore(Path(folder))
-    from headstart.api.node_estimators import NodeClassifier
-
-    return NodeClassifier.restore(Path(folder))
+_GRAPH_OPTIONS, _TABLE_OPTIONS = (
+    {each.name for each in fields(group)} for group in (GraphOptions, TableOptions)
+)
+_SHARED_OPTIONS = _GRAPH_OPTIONS & _TABLE_OPTIONS
 
 
 def profile(data: Any, *, space: str | None = None, **reading: Any) -> dict[str, float]:
@@ -50,42 +34,29 @@ def profile(data: Any, *, space: str | None = None, **reading: Any) -> dict[str,
     return dict(profile_and_space(data, space, reading)[0])
 
 
-def profile_and_space(data: Any, space: str | None, reading: dict[str, Any]) -> tuple[Profile, str]:
-    """The profile, and the given space or else the one that suits the data."""
+def profile_and_space(
+    data: Any, space: str | None, reading: dict[str, Any]
+) -> tuple[Profile, str, str | None]:
+    """The profile, the given space or else the one that suits the data, and the task if it is a graph."""
     return _profiled(_read(data, space, reading), space)
 
 
-def recommend(
-    data: Any = None,
-    *,
-    space: str | None = None,
-    strategy: str | None = None,
-    top: int = 5,
-    exclude: str | Iterable[str] = (),
-    measure: str | Measure | None = None,
-    delta: float | None = None,
-    tau: float | None = None,
-    sources: int | None = None,
-    description: str | None = None,
-    store: str | os.PathLike[str] | None = None,
-    **reading: Any,
-) -> Recommendation | Advice:
-    """The `top` designs for a graph or images, or clustering algorithms for a table, from what is known.
+def recommend(data: Any = None, **options: Any) -> Recommendation | Advice:
+    """The best designs for a graph or images, or clustering algorithms for a table, from what is known.
+
+    It also takes the options of `read_graph`, those with which `AutoClusterer` reads a table, or the
+    `labels` of an array of images.
 
     Args:
         data: A graph, a table, images or a profile. A table lists edges if its columns name their two ends.
-        space: Any that has results. It also settles whether a table is a graph.
-        measure: Of similarity: ranks, kbg, l1, l2, pagerank, description, or a function.
-        delta, sources: Use only the datasets that are at least so similar, and at most so many.
-        tau: Give only the designs that are at least so relevant.
-        description: The dataset in words, for the measure of that name.
-        reading: The options of `read_graph`, `AutoClusterer`'s id, ignore, keep, missing and sheet, or the
-            `labels` of an array of images.
+        {options}
     """
-    if top < 1:
-        raise InputError(f"--top is {top}, and must be at least 1.")
-    retrieval = Retrieval(measure=measure, delta=delta, tau=tau, sources=sources, description=description)
-    named = space or ("dataset2graph" if strategy == "dataset2graph" else None)
+    reading = {name: options.pop(name) for name in options.keys() & (_GRAPH_OPTIONS | _TABLE_OPTIONS)}
+    asked = RecommendOptions(**options)
+    if asked.top < 1:
+        raise InputError(f"--top={asked.top} is too few. It must be at least 1.")
+    retrieval = Retrieval(**{each.name: getattr(asked, each.name) for each in fields(Retrieval)})
+    named = asked.space or ("dataset2graph" if asked.strategy == "dataset2graph" else None)
     read = {} if data is None else _read(data, named, reading)
     if named in TABLE_SPACES or (isinstance(read, tuple) and not named):
         from headstart.api.cluster_advice import recommend as for_table
@@ -95,15 +66,26 @@ def recommend(
                 "Clustering algorithms are ranked for a table, and by the default measure alone."
             )
         table: Any = read or ("", None)
-        return for_table(*table, space=space, strategy=strategy, top=top, exclude=exclude, store=store)
-    knowledge, (numbers, name) = Knowledge(store), _profiled(read, space)
-    found = retrieve(subject(knowledge, name, exclude).for_profile(numbers), retrieval, strategy, top)
+        return for_table(
+            *table,
+            space=asked.space,
+            strategy=asked.strategy,
+            top=asked.top,
+            exclude=asked.exclude,
+            store=asked.store,
+        )
+    knowledge, (numbers, name, task) = Knowledge(asked.store), _profiled(read, asked.space)
+    known = subject(knowledge, name, asked.exclude).of_task(task).for_profile(numbers)
+    found = retrieve(known, retrieval, asked.strategy, asked.top)
     if not isinstance(read, Graph):
         return found
     from headstart.graphs.profile import structure_key
 
-    known = knowledge.recognise(structure_key(read.adjacency))
-    return replace(found, known_as=known.name if known else None)
+    same = knowledge.recognise(structure_key(read.adjacency))
+    return replace(found, known_as=same.name if same else None)
+
+
+document(recommend, RecommendOptions)
 
 
 def _read(data: Any, space: str | None, reading: dict[str, Any]) -> Any:
@@ -121,21 +103,20 @@ def _read(data: Any, space: str | None, reading: dict[str, Any]) -> Any:
     return _as_table(data, space if space in BUILT_IN else None, reading) or _as_graph(data, reading)
 
 
-def _profiled(read: Any, space: str | None) -> tuple[Profile, str]:
+def _profiled(read: Any, space: str | None) -> tuple[Profile, str, str | None]:
     if isinstance(read, Mapping):
-        return {name: float(value) for name, value in read.items()}, space or DEFAULT_SPACE
+        return {name: float(value) for name, value in read.items()}, space or DEFAULT_SPACE, None
     if isinstance(read, Graph):
-        from headstart.graphs.dataset import profile_of
-        from headstart.supervised.problem import in_id_order
+        from headstart.graphs.dataset import profile_of, task_of
 
-        return profile_of(in_id_order(read)[0]), space or DEFAULT_SPACE
+        return profile_of(in_id_order(read)[0]), space or DEFAULT_SPACE, task_of(read)
     if isinstance(read, tuple):
         from headstart.api.cluster_advice import profile as of_table
 
-        return of_table(*read), space or next(iter(TABLE_SPACES))
+        return of_table(*read), space or next(iter(TABLE_SPACES)), None
     from headstart.papers.nats.profile import describe
 
-    return describe(read), space or IMAGE_SPACE.name
+    return describe(read), space or IMAGE_SPACE.name, None
 
 
 def _as_graph(data: Any, reading: dict[str, Any]) -> Any:
@@ -161,7 +142,7 @@ def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> tuple[st
     from headstart.clustering.options import Options
     from headstart.graphs.reading.edge_table import lists_edges
 
-    options = Options.of(**reading)
+    options = Options.check(ClusterOptions(**reading))
     if isinstance(data, np.ndarray):
         if data.ndim != 2 or data.dtype.kind not in "biuf":
             raise InputError("An array must hold numbers, in rows and columns. Pass a data frame otherwise.")
@@ -170,7 +151,7 @@ def _as_table(data: Any, space: str | None, reading: dict[str, Any]) -> tuple[st
     if not table.rows:
         raise InputError(f"{table.origin.name} has no rows. Check the file.")
     if not for_table and lists_edges(table):
-        _tell([f"{table.origin.name} was read as a graph's edges; --space clusters makes it a table."])
+        _tell([f"{table.origin.name} was read as a graph's edges; --space=clusters makes it a table."])
         return None
     found = read_columns(table, options)
     guess = (
@@ -194,4 +175,4 @@ def _may_be_table(data: Any, schema: Any) -> bool:
 
 def _tell(notes: Iterable[str]) -> None:
     for note in notes:
-        warnings.warn(note, stacklevel=5)
+        warn(note)

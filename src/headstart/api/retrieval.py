@@ -1,17 +1,17 @@
 """Designs of any space, ranked from what is known, with the evidence for each. No model is trained."""
 
-import warnings
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headstart.api.catalogue import GRAPH_SPACES, Subject
-from headstart.errors import InputError
+from headstart.api.catalogue import Subject
+from headstart.errors import InputError, warn
 from headstart.knowledge.records import Config, key
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
+from headstart.report.summaries import DesignSummary
 from headstart.supervised.designs import Design
+from headstart.supervised.family import ModelSpace
 from headstart.tables.names import listed
 from headstart.transfer.measures import Measure, measured, unmeasured
 from headstart.transfer.pooled import Pooled
@@ -20,19 +20,6 @@ from headstart.transfer.strategy import Proposal
 
 # With more results a surrogate takes seconds to fit, and each dataset's best config is a fair answer.
 _MOST_POOLED = 50_000
-
-
-@dataclass(frozen=True)
-class Described:
-    """A config of a space that headstart does not train."""
-
-    space: str
-    config: Config
-    settings: Config = field(default_factory=dict)
-    description: str = ""
-
-    def summary(self) -> dict[str, Any]:
-        return asdict(self) | {"training": Space("").describe(self.settings) or None}
 
 
 @dataclass(frozen=True)
@@ -48,7 +35,7 @@ class Evidence:
 class Recommended:
     """`relevance` is the design's score relative to the best, averaged over datasets by similarity."""
 
-    design: Design | Described
+    design: DesignSummary
     relevance: float
     evidence: tuple[Evidence, ...]
 
@@ -60,10 +47,6 @@ class Recommendation:
     designs: tuple[Recommended, ...]
     similar: tuple[Neighbour, ...]
     known_as: str | None = None
-
-    def summary(self) -> dict[str, Any]:
-        designs = [asdict(item) | {"design": item.design.summary()} for item in self.designs]
-        return {"designs": designs, "similar": list(map(asdict, self.similar)), "known_as": self.known_as}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,14 +68,12 @@ class Retrieval:
         sources, target = subject.sources, unmeasured(subject.sources.profile, self.description or "")
         if sources.profile and not sources.profile.keys() & {*subject.statistics, *subject.focused}:
             known = listed(subject.statistics) or "no profiles"
-            warnings.warn(
-                f"All datasets count alike: this profile shares nothing with theirs ({known}).", stacklevel=4
-            )
+            warn(f"All datasets count alike: this profile shares nothing with theirs ({known}).")
         alike = measured(subject.measure(self.measure), target, sources.items)
         kept = np.argsort(-alike, kind="stable")[: self.sources]
         if not len(kept := np.sort(kept if self.delta is None else kept[alike[kept] >= self.delta])):
             raise InputError(
-                f"No dataset is as similar as --delta {self.delta:g}. The best is {alike.max():.3f}."
+                f"No dataset is as similar as --delta={self.delta:g}. The best is {alike.max():.3f}."
             )
         return replace(sources, items=tuple(sources.items[position] for position in kept)), alike[kept]
 
@@ -100,7 +81,7 @@ class Retrieval:
 def retrieve(subject: Subject, retrieval: Retrieval, strategy: str | None, top: int) -> Recommendation:
     """The strategy kbg ranks by relevance. pooled gives designs that complement each other."""
     if strategy not in (None, "kbg", "pooled"):
-        raise InputError(f"--strategy {strategy} is not known to recommend. Choose one of kbg, pooled.")
+        raise InputError(f"--strategy={strategy} is not known to recommend. Choose one of kbg, pooled.")
     if strategy == "kbg":
         retrieval = replace(retrieval, measure=retrieval.measure or "kbg")
     sources, alike = retrieval.similar(subject)
@@ -110,7 +91,7 @@ def retrieve(subject: Subject, retrieval: Retrieval, strategy: str | None, top: 
     rows = _opening(subject, sources, top) if strategy == "pooled" else ranking.order[:top].tolist()
     if retrieval.tau is not None and not (rows := [r for r in rows if ranking.relevance[r] >= retrieval.tau]):
         best = ranking.relevance[ranking.order[0]]
-        raise InputError(f"No design is as relevant as --tau {retrieval.tau:g}. The best is {best:.4f}.")
+        raise InputError(f"No design is as relevant as --tau={retrieval.tau:g}. The best is {best:.4f}.")
     evidence: dict[int, list[Evidence]] = {row: [] for row in rows}
     for source, similarity in similar:
         for position in np.flatnonzero(np.isin(source.rows, rows)):
@@ -135,10 +116,14 @@ def _lacks_overlap(sources: Sources) -> bool:
     return len(sources) > 1 and int(counts.sum()) < min(1.5 * int(np.count_nonzero(counts)), _MOST_POOLED)
 
 
-def design_of(space: Space, config: Config, settings: Config) -> Design | Described:
-    if space.name in GRAPH_SPACES:
-        return Design(space.name, config, settings)
-    return Described(space.name, config, settings, space.describe(config))
+def design_of(space: Space, config: Config, settings: Config) -> DesignSummary:
+    if isinstance(space, ModelSpace):
+        return Design(space, config, settings).summary()
+    training = Space("").describe(settings) or None
+    description = space.describe(config)
+    return DesignSummary(
+        description=description, training=training, space=space.name, config=config, settings=settings
+    )
 
 
 def _opening(subject: Subject, sources: Sources, top: int) -> list[int]:

@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperOption
 
 from headstart.cli import commands, knowledge
 from headstart.cli.streams import tolerant_streams
-from headstart.errors import InputError
+from headstart.errors import InputError, on_command_line
 from headstart.runs.writing import is_standard_output
 
 
@@ -22,7 +22,7 @@ class _Command(TyperCommand):
         """An option that takes one value is refused if repeated. The parser would keep only the last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(given).items():
-            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+            if count > 1 and isinstance(option, TyperOption) and not option.multiple and _takes_value(option):
                 ctx.fail(f"{option.opts[0]} takes one value, and was given {count} times. Give it once.")
         return super().parse_args(ctx, args)
 
@@ -33,6 +33,11 @@ class _Command(TyperCommand):
             with redirect_stdout(sys.stderr):
                 return super().invoke(ctx)
         return super().invoke(ctx)
+
+
+def _takes_value(option: TyperOption) -> bool:
+    """As `--bipartite` and `--no-bipartite` together do."""
+    return not option.is_flag or bool(option.secondary_opts)
 
 
 app = Typer(
@@ -57,7 +62,7 @@ for command in (
 
 
 def main() -> None:
-    with tolerant_streams():
+    with on_command_line(), tolerant_streams():
         try:
             app(prog_name="headstart")
         except OSError as error:

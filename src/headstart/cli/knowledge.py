@@ -7,11 +7,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import headstart
-from headstart.cli.options import Columns, DryRun, Json, Missing, Schema, Spaces, Store, print_json
+from headstart.cli.options import DryRun, Given, Json, Spaces, print_json, with_options
 from headstart.errors import InputError
 from headstart.extras import require
+from headstart.options import ImportOptions, StoreOptions, options_of
+
+_STORE = options_of(StoreOptions)
 
 
+@with_options(options=options_of(ImportOptions), store=_STORE)
 def import_(
     source: Annotated[
         str,
@@ -19,82 +23,46 @@ def import_(
             metavar="SOURCE", help="A table of results, an Optuna storage, an export, or NATS-Bench's folder."
         ),
     ],
-    space: Annotated[str | None, Option(metavar="NAME", help="Your name for this kind of model.")] = None,
-    dataset: Annotated[
-        str | None, Option(metavar="COL", help="The column that names each row's dataset.")
-    ] = None,
-    name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="Or the one dataset that all are of.")
-    ] = None,
-    metric: Annotated[str | None, Option(metavar="COL", help="The column of validation scores.")] = None,
-    direction: Annotated[str | None, Option(metavar="WORD", help="maximize or minimize.")] = None,
-    config: Annotated[
-        list[str] | None, Option(metavar="COL[,COL]", help="The columns of the parameters. Repeatable.")
-    ] = None,
-    test: Annotated[str | None, Option(metavar="COL", help="The column of test scores.")] = None,
-    cost: Annotated[str | None, Option(metavar="COL", help="The column of seconds.")] = None,
-    column: Columns = None,
-    missing: Missing = None,
-    schema: Schema = None,
-    profiles: Annotated[
-        Path | None, Option(metavar="FILE", help="A table with a row of numbers for each dataset.")
-    ] = None,
-    studies: Annotated[
-        str | None, Option(metavar="PATTERN", help="Only the studies named like 'xgb-*'.")
-    ] = None,
+    options: Given,
+    store: Given,
     dry_run: DryRun = False,
-    store: Store = None,
     as_json: Json = False,
 ) -> None:
     """Add results to your store, all or none. Those that it has are not added again."""
     from headstart.cli import show_knowledge
 
-    change = headstart.KnowledgeGraph(store).import_results(
-        source,
-        space=space,
-        dataset=dataset,
-        name=name,
-        metric=metric,
-        direction=direction,
-        config=config or (),
-        test=test,
-        cost=cost,
-        column=column or (),
-        missing=missing or (),
-        schema=schema,
-        profiles=profiles,
-        studies=studies,
-        dry_run=dry_run,
-    )
+    change = headstart.KnowledgeGraph(**store).import_results(source, dry_run=dry_run, **options)
     print_json(asdict(change)) if as_json else show_knowledge.change(
         change, "Would add" if dry_run else "Added"
     )
 
 
+@with_options(store=_STORE)
 def export(
+    store: Given,
     out: Annotated[Path, Option(metavar="PATH", help="A .parquet file, a .ttl file, or a folder for Neo4j.")],
     format: Annotated[
         str | None, Option(metavar="NAME", help="parquet (your results), rdf or neo4j (everything).")
     ] = None,
     space: Spaces = None,
-    store: Store = None,
     as_json: Json = False,
 ) -> None:
     """Write your results for a colleague to import, or the whole graph for another database."""
     from headstart.cli import show
 
     with show.warned():
-        counts = headstart.KnowledgeGraph(store).export(out, format=format, space=space or ())
+        counts = headstart.KnowledgeGraph(**store).export(out, format=format, space=space or ())
     written = " and ".join(f"{count:,} {what}" for what, count in counts.items())
     print_json({"out": str(out), **counts}) if as_json else print(f"Wrote {written} to {out}")
 
 
+@with_options(store=_STORE)
 def query(
+    store: Given,
     cypher: Annotated[str | None, Argument(metavar="[CYPHER]", help="One statement that only reads.")] = None,
     schema: Annotated[bool, Option("--schema", help="Show the kinds of entity and relation.")] = False,
     limit: Annotated[int, Option(metavar="N", help="The most rows to give.")] = 1000,
     time: Annotated[float, Option(metavar="SECONDS", help="The longest that the query may run.")] = 30,
-    store: Store = None,
     as_json: Json = False,
 ) -> None:
     """Ask the knowledge graph a question in Cypher."""
@@ -104,12 +72,14 @@ def query(
 
     if bool(cypher) == schema:
         raise InputError("Give either a query, or --schema to see what can be asked.")
-    knowledge = Knowledge(store)
+    knowledge = Knowledge(**store)
     answer = queries.query(knowledge, cypher, None, limit, time) if cypher else queries.schema(knowledge)
     print_json(vars(answer)) if as_json else show_knowledge.answer(answer)
 
 
+@with_options(store=_STORE)
 def forget(
+    store: Given,
     dataset: Annotated[
         str | None, Argument(metavar="[DATASET]", help="The name of one of your datasets.")
     ] = None,
@@ -117,40 +87,43 @@ def forget(
     space: Annotated[str | None, Option(metavar="NAME", help="A space.")] = None,
     every: Annotated[bool, Option("--all", help="All the datasets that share the name.")] = False,
     dry_run: DryRun = False,
-    store: Store = None,
     as_json: Json = False,
 ) -> None:
     """Delete from your store the results that meet all the given conditions."""
     from headstart.cli import show_knowledge
 
-    change = headstart.KnowledgeGraph(store).forget(dataset, run=run, space=space, all=every, dry_run=dry_run)
+    change = headstart.KnowledgeGraph(**store).forget(
+        dataset, run=run, space=space, all=every, dry_run=dry_run
+    )
     print_json(asdict(change)) if as_json else show_knowledge.change(
         change, "Would forget" if dry_run else "Forgot"
     )
 
 
+@with_options(store=_STORE)
 def explore(
+    store: Given,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("atlas.html"),
     space: Spaces = None,
-    store: Store = None,
     as_json: Json = False,
 ) -> None:
     """Draw the knowledge graph as an interactive page, which works offline."""
-    counts = headstart.KnowledgeGraph(store).explore(out, space=space or ())
+    counts = headstart.KnowledgeGraph(**store).explore(out, space=space or ())
     print_json({"out": str(out), "datasets": counts}) if as_json else print(
         f"Wrote {out}. Open it in a browser."
     )
 
 
+@with_options(store=_STORE)
 def mcp(
+    store: Given,
     root: Annotated[
         Path, Option(metavar="FOLDER", help="The only folder whose files the tools use.")
     ] = Path(),
-    store: Store = None,
     as_json: Annotated[bool, Option("--json", help="The protocol is JSON in any case.")] = False,
 ) -> None:
     """Serve headstart's tools to an agent, over the Model Context Protocol on standard input and output."""
     require("mcp", "mcp", "The MCP server")
     from headstart.mcp import serve
 
-    serve(root, store)
+    serve(root, store.get("store"))

@@ -51,10 +51,6 @@ def profile(numbers: Mapping[str, float]) -> None:
     table(("Statistic", "value"), ((name, readable(value)) for name, value in numbers.items()))
 
 
-def share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
-
-
 def plain(line: str, style: str = "") -> Text:
     """Users' names stay text: neither Rich's markup nor a terminal's control codes."""
     return Text(_CONTROL.sub(" ", line), style)

@@ -1,7 +1,7 @@
 """Recommendations, answers and changes to the store, for people."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from headstart.cli.show import ending, paragraph, table
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from headstart.api.importing import Change
     from headstart.api.retrieval import Recommendation
     from headstart.knowledge.cypher import Answer
+    from headstart.transfer.relevance import Neighbour
 
 _EVIDENCE_COLUMNS, _MOST_DATASETS = 3, 10
 _HINTS = {
@@ -20,11 +21,9 @@ _HINTS = {
 
 
 def recommendation(found: Recommendation, *, for_data: bool) -> None:
-    similar, first = [vars(neighbour) for neighbour in found.similar], found.designs[0].design
+    similar, first = found.similar, found.designs[0].design
     if for_data:
-        rows = (
-            (name_of(**s), f"{s['similarity']:.3f}", f"{s['configs']:,}") for s in similar[:_MOST_DATASETS]
-        )
+        rows = ((name_of(s), f"{s.similarity:.3f}", f"{s.configs:,}") for s in similar[:_MOST_DATASETS])
         table(("Known dataset", "similarity", "designs measured"), rows)
 
     cited = {fact.source for item in found.designs for fact in item.evidence}
@@ -32,23 +31,23 @@ def recommendation(found: Recommendation, *, for_data: bool) -> None:
     for item in found.designs:
         facts = {fact.source: f"{fact.score:#.3g} #{fact.rank:,}" for fact in item.evidence}
         designs.append((item.design.description, f"{item.relevance:.4f}", *(facts.get(s, "") for s in shown)))
-    table(("Design", "relevance", *(name_of(**vars(source)) for source in shown)), designs)
+    table(("Design", "relevance", *map(name_of, shown)), designs)
     lines = ["Under each dataset stand the design's validation score and its rank there."]
     lines.append(
         _HINTS.get(first.space, "--json gives each design in full, as fit --config takes it for a graph.")
     )
     if first.settings:
-        lines.append(f"Train with the settings of {found.similar[0].dataset}: {first.summary()['training']}")
+        lines.append(f"Train with the settings of {found.similar[0].dataset}: {first.training}")
     paragraph(*lines, *([known_as(found.known_as, similar)] if found.known_as else []))
 
 
-def known_as(name: str, similar: Sequence[Mapping[str, Any]]) -> str:
-    used = any(neighbour["dataset"] == name for neighbour in similar)
+def known_as(name: str, similar: Sequence[Neighbour]) -> str:
+    used = any(neighbour.dataset == name for neighbour in similar)
     return f"This graph is the known dataset {name}" + (f"; --exclude {name} leaves it out." if used else ".")
 
 
-def name_of(dataset: str, origin: str, **_: Any) -> str:
-    return f"{dataset} (yours)" if origin == "history" else dataset
+def name_of(known: Neighbour) -> str:
+    return f"{known.dataset} (yours)" if known.origin == "history" else known.dataset
 
 
 def change(made: Change, verb: str) -> None:

@@ -9,6 +9,7 @@ from headstart.clustering.algorithms import ALGORITHMS
 from headstart.clustering.geometry import Geometry
 from headstart.clustering.portfolio_run import CandidatePartition, Sample
 from headstart.clustering.space import Method, value_of
+from headstart.report.summaries import Structure
 
 RESAMPLES = 5
 _RESAMPLED_SHARE = 0.8
@@ -22,21 +23,6 @@ class Stability:
 
     overall: float
     clusters: np.ndarray
-
-
-@dataclass(frozen=True)
-class Structure:
-    """The share of a cluster's nearest neighbours that lie outside it, as a mean over clusters.
-
-    `reference` is the same for the best cut through a single cloud of the same size and spread.
-    """
-
-    crossing: float
-    reference: float
-
-    @property
-    def clear(self) -> bool:
-        return self.crossing <= _CLEAR_BELOW * self.reference
 
 
 def stability(sample: Sample, candidate: CandidatePartition, rng: np.random.Generator) -> Stability:
@@ -79,7 +65,8 @@ def structure(sample: Sample, candidate: CandidatePartition, rng: np.random.Gene
         null = Geometry(cloud, min(candidate.count + 1, 30))
         sweep = ALGORITHMS[algorithm](null, [min(candidate.count, len(cloud))])
         references += [_crossing(null, partition.labels) for _, partition in sweep]
-    return Structure(_crossing(geometry, labels), min(references))
+    crossing, reference = _crossing(geometry, labels), min(references)
+    return Structure(crossing, reference, clear=crossing <= _CLEAR_BELOW * reference)
 
 
 def _distinct(points: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 """The job: run a portfolio on a sample, rank it without labels, and assign every row to the best."""
 
 import math
+import shlex
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -21,9 +22,18 @@ from headstart.clustering.portfolio_run import CandidatePartition, Sample, candi
 from headstart.clustering.profile import STATISTICS
 from headstart.clustering.ranker import Ranker, distinct_best
 from headstart.clustering.space import METHODS, ClusterSpace, Method
-from headstart.errors import InputError
+from headstart.errors import InputError, spelt
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Result, Status, key
+from headstart.report.summaries import (
+    Cluster,
+    ClusterSummary,
+    KnowledgeUsed,
+    MethodSummary,
+    Structure,
+    TableSummary,
+    Trait,
+)
 from headstart.search.jobs import Job, Outcome
 from headstart.search.memory import Memory
 from headstart.transfer.relevance import compared
@@ -43,7 +53,7 @@ class Clustering:
     dataset: Dataset
     model: Model
     labels: Sequence[np.ndarray]
-    summary: dict[str, Any]
+    summary: ClusterSummary
     map: Map
 
 
@@ -60,8 +70,7 @@ def cluster(
     rows = sample_rows(cells, SAMPLE, options.seed)
     check_rows(name, len(rows))
     sample = Sample(features, cells[rows], options.counts, reading.plan.kept)
-    dataset = dataset_of(options.name or name, reading, sample.cells)
-    memory = Memory(knowledge)
+    dataset, memory = dataset_of(options.name or name, reading, sample.cells), Memory(knowledge)
     sources = memory.recall(
         lambda known: known.sources(_SPACE, dataset.profile), (options.time or math.inf) / 10
     )
@@ -73,78 +82,90 @@ def cluster(
     evidence = gather(sample, candidates, dataset.profile)
     allowed = np.array([options.allows(candidate.count) for candidate in candidates])
     places = distinct_best(Ranker.shipped().merits(evidence), evidence.agreement, allowed, 1 + _RUNNERS_UP)
-
     announce("assigning the rows", False)
+    assignments, labels = _assign([candidates[place] for place in places], sample, cells, deadline)
+
+    announce("checking the clusters", False)
+    winner, rng = candidates[places[0]], np.random.default_rng(options.seed)
+    stability = checks.stability(sample, winner, rng) if time.time() < deadline else None
+    structure = checks.structure(sample, winner, rng)
+    # Every cluster has rows in the sample, however small it is.
+    described = np.union1d(sample_rows(cells, max(_DESCRIBED_CELLS // len(features), SAMPLE), 0), rows)
+    view = features, cells[described], labels[0][described]
+    memory.record(dataset, [result := _result(dataset, winner, options)], deadline - time.time())
+    chosen, *runners_up = map(
+        _method,
+        assignments,
+        labels,
+        evidence.agreement[places[0], places[: len(labels)]].tolist(),
+        strict=True,
+    )
+    warnings = (
+        *reading.warnings,
+        *_doubts(structure, stability, traits.deciding_column(*view)),
+        *memory.warnings,
+    )
+    summary = ClusterSummary(
+        dataset=_table_summary(dataset, reading, sample),
+        winner=chosen,
+        clusters=_clusters(assignments[0], labels[0], stability, traits.traits(*view)),
+        stability=stability.overall if stability else None,
+        structure=structure,
+        runners_up=runners_up,
+        candidates=len(candidates),
+        methods=len({Method.from_config(candidate.config) for candidate in candidates}),
+        knowledge=KnowledgeUsed(
+            packs={pack.name: pack.version for pack in knowledge.packs},
+            run=result.run,
+            similar=compared(sources, STATISTICS),
+        ),
+        warnings=list(map(spelt, warnings)),
+        seconds=time.time() - started,
+    )
+    plane = Map.from_sample(sample, winner, [found[rows] for found in labels])
+    return Clustering(dataset, Model(reading.plan, assignments), labels, summary, plane)
+
+
+def _assign(
+    best: Sequence[CandidatePartition], sample: Sample, cells: np.ndarray, deadline: float
+) -> tuple[list[Assignment], list[np.ndarray]]:
+    """Each partition's rule and every row's cluster. A large table may leave no time for runners-up."""
     assignments, labels = list[Assignment](), list[np.ndarray]()
-    for place in places:
-        # Under a deadline, a large table may leave no time for runners-up.
+    for candidate in best:
         if not labels or len(cells) <= 10 * SAMPLE or time.time() < deadline:
-            assignment = Assignment.from_partition(candidates[place], sample)
+            assignment = Assignment.from_partition(candidate, sample)
             assignment, found = assignment.by_size(assignment.labels(cells))
             assignments.append(assignment)
             labels.append(found)
+    return assignments, labels
 
-    announce("checking the clusters", False)
-    winner, rng, in_time = candidates[places[0]], np.random.default_rng(options.seed), time.time() < deadline
-    stability = checks.stability(sample, winner, rng) if in_time else None
-    structure = checks.structure(sample, winner, rng)
-    described = sample_rows(cells, max(_DESCRIBED_CELLS // len(features), SAMPLE), 0)
-    # Every cluster has rows in the sample, however small it is.
-    described = np.union1d(described, rows)
-    view = features, cells[described], labels[0][described]
-    sizes = np.bincount(labels[0][labels[0] != NOISE])
-    muted = {
-        features[column].name: "unrelated to the other columns"
-        for column in np.flatnonzero(sample.unrelated).tolist()
-    }
-    memory.record(dataset, [result := _result(dataset, winner, options)], deadline - time.time())
-    summary = {
-        "dataset": {
-            "name": dataset.name,
-            "rows": len(cells),
-            "sampled": len(rows),
-            "columns": [feature.name for feature in features if feature.name not in muted],
-            "left_out": reading.left_out | muted,
-            "id": reading.plan.id,
-            "profile": dict(dataset.profile),
-        },
-        "winner": _entry(assignments[0], labels[0]),
-        "clusters": [
-            {
-                "cluster": number,
-                "rows": int(sizes[number]),
-                "stability": stability and float(stability.clusters[assignments[0].numbers == number][0]),
-                "traits": found,
-            }
-            for number, found in enumerate(traits.traits(*view))
-        ],
-        "stability": stability and stability.overall,
-        "structure": {**asdict(structure), "clear": structure.clear},
-        "runners_up": [
-            _entry(assignment, found) | {"agreement": float(evidence.agreement[places[0], place])}
-            for place, assignment, found in list(zip(places, assignments, labels, strict=False))[1:]
-        ],
-        "candidates": len(candidates),
-        "methods": len({Method.from_config(candidate.config) for candidate in candidates}),
-        "knowledge": {
-            "packs": {pack.name: pack.version for pack in knowledge.packs},
-            "similar": compared(sources, STATISTICS),
-            "run": result.run,
-        },
-        "warnings": [
-            *reading.warnings,
-            *_doubts(structure, stability, traits.deciding_column(*view)),
-            *memory.warnings,
-        ],
-        "seconds": time.time() - started,
-    }
-    return Clustering(
-        dataset,
-        Model(reading.plan, assignments),
-        labels,
-        summary,
-        Map.from_sample(sample, winner, [found[rows] for found in labels]),
+
+def _table_summary(dataset: Dataset, reading: EncodedTable, sample: Sample) -> TableSummary:
+    names = [feature.name for feature in reading.plan.features]
+    muted = dict.fromkeys(compress(names, sample.unrelated), "unrelated to the other columns")
+    return TableSummary(
+        name=dataset.name,
+        rows=len(reading.cells),
+        sampled=len(sample.cells),
+        columns=[name for name in names if name not in muted],
+        left_out=reading.left_out | muted,
+        id=reading.plan.id,
+        notes=[],
+        profile=dict(dataset.profile),
     )
+
+
+def _clusters(
+    assignment: Assignment,
+    labels: np.ndarray,
+    stability: checks.Stability | None,
+    found: Sequence[list[Trait]],
+) -> list[Cluster]:
+    clusters = []
+    for number, size in enumerate(np.bincount(labels[labels != NOISE]).tolist()):
+        own = float(stability.clusters[assignment.numbers == number][0]) if stability else None
+        clusters.append(Cluster(number, size, own, found[number]))
+    return clusters
 
 
 def _run_portfolio(
@@ -193,20 +214,15 @@ def _run_portfolio(
     return sorted(candidates, key=lambda candidate: METHODS.index(Method.from_config(candidate.config)))
 
 
-def _entry(assignment: Assignment, labels: np.ndarray) -> dict[str, Any]:
+def _method(assignment: Assignment, labels: np.ndarray, agreement: float) -> MethodSummary:
+    count = int(labels.max()) + 1
     # A mixture may end with fewer components than it began with.
-    count = {"k": int(labels.max()) + 1} if "k" in assignment.config else {}
-    return {
-        "description": _SPACE.describe({**assignment.config, **count}),
-        "config": dict(assignment.config),
-        "clusters": int(labels.max()) + 1,
-        "noise": int(np.count_nonzero(labels == NOISE)),
-    }
+    config = {**assignment.config, "k": count} if "k" in assignment.config else assignment.config
+    noise = int(np.count_nonzero(labels == NOISE))
+    return MethodSummary(_SPACE.describe(config), dict(assignment.config), count, noise, agreement)
 
 
-def _doubts(
-    structure: checks.Structure, stability: checks.Stability | None, deciding: str | None
-) -> Iterator[str]:
+def _doubts(structure: Structure, stability: checks.Stability | None, deciding: str | None) -> Iterator[str]:
     if not structure.clear:
         yield (
             f"There is no clear cluster structure: {structure.crossing:.1%} of the rows' nearest neighbours "
@@ -216,7 +232,8 @@ def _doubts(
     if stability and stability.overall < _UNSTABLE_BELOW:
         yield "The clusters change much when a fifth of the rows are left out. Compare the runners-up."
     if deciding:
-        yield f"Column {deciding!r} alone tells the clusters apart. To look past it: --ignore {deciding}"
+        remedy = f"To look past it, pass --ignore={shlex.quote(deciding)}."
+        yield f"Column {deciding!r} alone tells the clusters apart. {remedy}"
 
 
 def _result(dataset: Dataset, winner: CandidatePartition, options: Options) -> Result:

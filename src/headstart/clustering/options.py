@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.options import ClusterOptions
 from headstart.search.executors import Placement
 from headstart.tables.schema import ColumnSchema, Schema, declared_kinds, texts_of
 
@@ -17,7 +18,7 @@ _TRIED_COUNTS = 12
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """See `AutoClusterer`. `k` is the least and the greatest number of clusters."""
+    """`ClusterOptions`, checked. `k` is the least and the greatest number of clusters."""
 
     k: tuple[int, int] | None
     time: float | None
@@ -32,42 +33,27 @@ class Options:
     placement: Placement
 
     @classmethod
-    def of(
-        cls,
-        *,
-        k: Any = None,
-        time: float | None = None,
-        seed: Any = 0,
-        id: Any = None,
-        ignore: Any = (),
-        keep: Any = (),
-        missing: Any = (),
-        sheet: str | None = None,
-        column: Any = (),
-        schema: Any = None,
-        header: bool | None = None,
-        name: str | None = None,
-        workers: int | None = None,
-        ray: str | None = None,
-    ) -> Self:
-        if not (time is None or 0 < time < 1e8):
+    def check(cls, given: ClusterOptions) -> Self:
+        if not (given.time is None or 0 < given.time < 1e8):
             raise InputError("--time must be a positive number of seconds.")
-        if not isinstance(seed, Integral) or seed < 0:
+        if not isinstance(given.seed, Integral) or given.seed < 0:
             raise InputError("--seed must be a whole number, and not negative.")
-        if name is not None and not name.strip():
+        if given.name is not None and not given.name.strip():
             raise InputError("--name is blank. Give the dataset a name, or leave the option out.")
         return cls(
-            k=_range(k),
-            time=time,
-            seed=int(seed),
-            id=None if id is None else str(id),
-            ignore=texts_of(ignore),
-            keep=texts_of(keep),
-            missing=texts_of(missing),
-            kinds=tuple(declared_kinds(column)),
-            schema=Schema.read(schema, ["table"]).with_table("table", sheet=sheet, header=header),
-            name=name,
-            placement=Placement(workers, ray),
+            k=_range(given.k),
+            time=given.time,
+            seed=int(given.seed),
+            id=None if given.id is None else str(given.id),
+            ignore=texts_of(given.ignore),
+            keep=texts_of(given.keep),
+            missing=texts_of(given.missing),
+            kinds=tuple(declared_kinds(given.column)),
+            schema=Schema.read(given.schema, ["table"]).with_table(
+                "table", sheet=given.sheet, header=given.header
+            ),
+            name=given.name,
+            placement=Placement(given.workers, given.ray),
         )
 
     @property

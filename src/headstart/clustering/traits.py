@@ -1,11 +1,11 @@
 """What sets each cluster apart from the other rows, in the columns' own units."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from headstart.report.summaries import Trait
 from headstart.tables.encoders import Feature
 
 _TRAITS = 3
@@ -16,7 +16,7 @@ _DECIDES, _BYSTANDER = 0.6, 0.05
 _COPIES = 0.9
 
 
-def traits(features: Sequence[Feature], cells: np.ndarray, labels: np.ndarray) -> list[list[dict[str, Any]]]:
+def traits(features: Sequence[Feature], cells: np.ndarray, labels: np.ndarray) -> list[list[Trait]]:
     """For each cluster, the columns that best tell it from the rest, by twice their ROC-AUC less 1."""
     members = labels == np.arange(labels.max() + 1)[:, None]
     effects = np.array(
@@ -64,18 +64,14 @@ def _effects(feature: Feature, column: np.ndarray, labels: np.ndarray) -> tuple[
     return (differences if feature.categories else np.abs(differences)).max(axis=1), float(explained)
 
 
-def _trait(feature: Feature, column: np.ndarray, inside: np.ndarray) -> dict[str, Any]:
+def _trait(feature: Feature, column: np.ndarray, inside: np.ndarray) -> Trait:
     own, rest = (column[rows & np.isfinite(column)] for rows in (inside, ~inside))
     if feature.categories:
         shares = [np.bincount(x.astype(int), minlength=len(feature.categories)) / len(x) for x in (own, rest)]
         best = int((shares[0] - shares[1]).argmax())
-        return {
-            "column": feature.name,
-            "category": feature.categories[best],
-            "share": shares[0][best],
-            "others": shares[1][best],
-        }
+        typical = {"category": feature.categories[best], "share": float(shares[0][best])}
+        return Trait(feature.name, float(shares[1][best]), typical)
     # A column that is mostly one value has the same median everywhere.
     name = "mean" if np.median(own) == np.median(rest) else "median"
-    typical = getattr(np, name)
-    return {"column": feature.name, name: float(typical(own)), "others": float(typical(rest))}
+    here, elsewhere = (float(getattr(np, name)(values)) for values in (own, rest))
+    return Trait(feature.name, elsewhere, {name: here})

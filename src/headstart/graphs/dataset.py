@@ -7,12 +7,13 @@ from hashlib import blake2b
 import numpy as np
 from scipy import sparse
 
-from headstart.graphs.graph import UNLABELLED, Graph, Matrix, Part
+from headstart.graphs.graph import Graph, Matrix
 from headstart.graphs.profile import describe, structure_key
 from headstart.graphs.split import Split, split_nodes
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset
 from headstart.knowledge.sources import HISTORY, Source
+from headstart.supervised.predictions import Part
 
 _MOST_CONVERTED = 100_000_000
 
@@ -20,7 +21,12 @@ _MOST_CONVERTED = 100_000_000
 def profile_of(graph: Graph, split: Split | None = None) -> dict[str, float]:
     """The profile, from the labels that `fit` would train and validate on."""
     visible = np.isin((split or split_nodes(graph)).parts, (Part.TRAIN, Part.VALIDATION))
-    return describe(graph.adjacency, graph.features, np.where(visible, graph.labels, UNLABELLED))
+    strata = graph.target.strata(graph.target.only(graph.labels, visible))
+    return describe(graph.adjacency, graph.features, strata)
+
+
+def task_of(graph: Graph) -> str:
+    return f"node {graph.target.task}"
 
 
 def dataset_of(graph: Graph, split: Split, knowledge: Knowledge) -> Dataset:
@@ -40,11 +46,11 @@ def dataset_of(graph: Graph, split: Split, knowledge: Knowledge) -> Dataset:
     content += [*_entries(graph.features), *_entries(graph.edges.sorted_indices())]
     return Dataset(
         name=graph.name,
-        fingerprint=_digest([*content, graph.labels.astype(np.int64)]),
+        fingerprint=_digest([*content, graph.labels]),
         family=known.family if known else f"{stem}-{_digest([classes, columns])[:6]}",
         invariants=invariants,
         attributes={
-            "task": "node classification",
+            "task": task_of(graph),
             "modality": "graph",
             "heterogeneity": "homogeneous",
             "test_nodes": held_out,

@@ -1,56 +1,45 @@
-"""The main job: profile a graph, search, score the chosen model once, and deliver it."""
+"""Fitting the nodes of a graph: split it, hand the core a task, and make a model of what comes back."""
 
-import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from headstart.errors import WorkersError
+from headstart import machine
+from headstart.errors import InputError, spelt
+from headstart.graphs import summary
+from headstart.graphs.catalogue import GNN, PRECOMPUTED
 from headstart.graphs.dataset import dataset_of, may_leak
-from headstart.graphs.delivery import deliver
-from headstart.graphs.footprint import worker_count
-from headstart.graphs.graph import UNLABELLED, Graph, Part
+from headstart.graphs.examples import Examples
+from headstart.graphs.footprint import Footprint
+from headstart.graphs.graph import Graph, in_id_order
 from headstart.graphs.leaks import find_leaks
+from headstart.graphs.model import NodeModel, NodePredictions
 from headstart.graphs.reading import without_columns
-from headstart.graphs.run import Run, job_of
+from headstart.graphs.reliability import widened_interval
 from headstart.graphs.split import Split, split_nodes
+from headstart.graphs.view import EdgeRule, View
 from headstart.knowledge.graph import Knowledge
-from headstart.knowledge.records import Dataset, Result
-from headstart.knowledge.sources import Sources
-from headstart.runs.folder import check_free, claim, has_job, occupied, read_job
-from headstart.search.journal import Journal
-from headstart.search.memory import Memory
-from headstart.supervised import summary
-from headstart.supervised.cross_fit import OutOfFold
-from headstart.supervised.ensemble import Candidate, Ensemble
-from headstart.supervised.options import Options
-from headstart.supervised.problem import Problem, in_id_order
-from headstart.supervised.stages import Announce, Stages
-from headstart.transfer.strategy import Trial
+from headstart.report.summaries import FitSummary
+from headstart.runs.folder import has_job, read_job
+from headstart.supervised.fit import fit
+from headstart.supervised.metrics import Metric
+from headstart.supervised.plan import Plan
+from headstart.supervised.predictions import Part
+from headstart.supervised.problem import Problem, choose_metric
+from headstart.supervised.scoring import HeldOut
+from headstart.supervised.stages import Announce
+from headstart.supervised.task import Task
 
-_EVALUATOR = "headstart.supervised.evaluator:NodeEvaluator"
-# How many trials are candidates for the ensemble. Each has a probability for every node and class.
-_KEPT, _KEPT_OF_LARGE = 10, 4
-_SECONDS_TO_APPLY = 2.5
+# The simple models and the best trials each have a prediction for every node.
+_BYTES_PER_PREDICTION = 40
 
 
-def fit(
-    graph: Graph,
-    options: Options,
-    knowledge: Knowledge,
-    *,
-    out: Path | None,
-    started: float,
-    progress: Announce,
-) -> Run:
-    """Fit within `options.seconds` of `started`, a `time.time()`. With `out`, the search is kept there."""
+def fit_nodes(
+    graph: Graph, plan: Plan, knowledge: Knowledge, *, out: Path | None, started: float, progress: Announce
+) -> tuple[dict, NodeModel, FitSummary, NodePredictions]:
+    """The job, the model, its summary, and predictions in input order of which none saw its own label."""
     ordered, positions = in_id_order(graph)
     split = split_nodes(ordered)
     leaks = find_leaks(ordered, np.flatnonzero(split.used & (split.parts != Part.TEST)))
@@ -58,164 +47,102 @@ def fit(
         graph = without_columns(graph, leaks.left_out)
         ordered, positions = in_id_order(graph)
         split = split_nodes(ordered)
-    problem = Problem.of(ordered, split, options.metric)
-    options = options.suited_to(problem, read_job(out).get("space") if out and has_job(out) else None)
-    deadline = started + options.seconds - _seconds_to_deliver(ordered, problem, split, options)
-    with _opened(ordered, split, problem, options, knowledge, out, deadline, progress) as search:
-        warnings = list(summary.option_warnings(problem, options, search.recalled.unknown_exclusions))
-        simple, out_of_fold, interruptions = _train(search, split)
-        scored = search.stages.choose(simple, wary=split.matched)
-        threshold = problem.metric.threshold(problem.validation_labels, scored.validation)
-        scores = summary.scores(ordered, problem, split, scored.probabilities, threshold, simple)
-        # The score is final, so the labels that we held out ourselves may now improve the model.
-        delivered = _refit(search.stages, ordered, split, scored)
-    with suppress(KeyboardInterrupt):
-        search.memory.flush(deadline - time.time())
+    problem = problem_of(ordered, split, plan.options.metric)
+    footprint = Footprint.from_view(problem.view, len(split.folds))
+    # A search that has begun in a space stays there, whatever its time or its machine is now.
+    begun = read_job(out).get("space") if out and has_job(out) else None
+    large = begun == PRECOMPUTED.name if begun else footprint.is_large(plan.seconds)
+    task = _task(ordered, split, problem, footprint, knowledge, large=large)
+    outcome = fit(task, plan, knowledge, out=out, started=started, progress=progress)
 
-    model, predictions = deliver(ordered, problem, split, scored, delivered, out_of_fold)
-    journal = search.stages.journal
-    recalled = search.recalled
-    report = {
-        "dataset": summary.dataset(graph, search.dataset, options),
-        "metric": problem.metric.name,
-        **scores,
-        "winner": summary.winner(delivered, model, problem.validate(scored.validation)),
-        "split": summary.split(ordered, split, out_of_fold),
-        "simple": [other.design.summary() | {"validation": other.score} for other in simple],
-        "trials": [summary.trial(options.searched, trial) for trial in journal.trials],
-        "knowledge": summary.knowledge(
-            knowledge, search.dataset, recalled.sources, recalled.excluded, journal
-        ),
-        "llm": summary.advice(options, journal.trials),
-        "warnings": [
-            *graph.reading.warnings,
-            *leaks.warnings,
-            *warnings,
-            *summary.score_warnings(scores, split),
-            *interruptions,
-            *summary.outcome_warnings(scores["test"], journal.trials, options),
-            *journal.warnings,
-            *search.memory.warnings,
-        ],
-        "seconds": time.time() - started,
-    }
-    return Run(search.job, model, report, predictions.rows(positions[graph.examples]).typed_like(graph))
-
-
-class _Recalled(NamedTuple):
-    mark: int
-    excluded: set[str]
-    unknown_exclusions: list[str]
-    sources: Sources
-
-
-@dataclass(frozen=True)
-class _Search:
-    """A search with its workers and its folder, and where its trials are remembered."""
-
-    stages: Stages
-    job: Mapping[str, Any]
-    dataset: Dataset
-    memory: Memory
-    recalled: _Recalled
-
-    def remember(self, trials: Iterable[Trial]) -> None:
-        problem = self.stages.problem
-        space = self.stages.options.searched
-        template = Result(
-            dataset=self.dataset.fingerprint,
-            space=space.name,
-            space_version=space.version,
-            config={},
-            metric=problem.metric.name,
-            label_budget=len(problem.folds[0][0]),
-            run=self.stages.journal.run,
-            number=0,
+    warnings = [*graph.reading.warnings, *leaks.warnings]
+    share = footprint.peak_bytes / machine.memory()
+    if share >= 1 and plan.searched(large=large).main is GNN and not plan.recipe:
+        warnings.append(
+            f"A plain GCN would need {share:.1f} times this machine's memory. Such designs were not tried."
         )
-        self.memory.record(self.dataset, [trial.result(template) for trial in trials])
+    warnings += [*summary.split_warnings(split, outcome.summary.test, problem.metric), *outcome.warnings]
+    report = FitSummary(
+        dataset=summary.dataset(
+            graph, outcome.dataset, batched=large and not (plan.options.space or plan.recipe)
+        ),
+        search=outcome.summary,
+        split=summary.split(ordered, split),
+        warnings=list(map(spelt, warnings)),
+        seconds=time.time() - started,
+    )
+    model = NodeModel.from_ensemble(outcome.ensemble, outcome.predictions.target, ordered, split, problem)
+    nodes = positions[graph.examples]
+    predictions = outcome.predictions.take(problem.view.examples.rows_of(nodes))
+    parts = np.where(split.hidden, Part.TRAIN, split.parts)[nodes]
+    return (
+        outcome.job,
+        model,
+        report,
+        NodePredictions(Examples.from_graph(graph).keys(graph), predictions, parts),
+    )
 
 
-@contextmanager
-def _opened(
+def problem_of(graph: Graph, split: Split, metric: str | Metric | None) -> Problem[View]:
+    """What a search may see of a graph under a split."""
+    _check(graph, split)
+    examples, visible = Examples.from_graph(graph), np.isin(split.parts, (Part.TRAIN, Part.VALIDATION))
+    target = graph.target.learn(graph.labels[visible])
+    labels = examples.readout(target.only(target.recode(graph.labels, graph.target), visible))
+    folds = tuple((examples.rows_of(train), examples.rows_of(held_out)) for train, held_out in split.folds)
+    validated = np.concatenate([labels[held_out] for _, held_out in folds])
+    chosen = choose_metric(target, metric, labels[target.is_known(labels)], validated, strict=split.supplied)
+    return Problem(
+        View.from_graph(split.graph, EdgeRule.from_graph(graph), target), target, labels, folds, chosen
+    )
+
+
+def _task(
     graph: Graph,
     split: Split,
-    problem: Problem,
-    options: Options,
+    problem: Problem[View],
+    footprint: Footprint,
     knowledge: Knowledge,
-    out: Path | None,
-    deadline: float,
-    progress: Announce,
-) -> Iterator[_Search]:
-    """Start the workers, profile the graph, recall what is known, and claim the folder."""
-    # Several workers finish in an order that follows the clock, so a run that is to repeat has one.
-    local = worker_count(problem) if math.isfinite(options.seconds) and not options.trials else 1
-    with ExitStack() as stack:
-        # The workers import torch while this process profiles the graph and fits the simple models.
-        task = problem, options.searched.name
-        executor = stack.enter_context(options.placement.executor(_EVALUATOR, task, local))
-        dataset = replace(dataset_of(graph, split, knowledge), description=options.description)
-        job = job_of(dataset, problem.metric, options)
-        folder = out or Path(stack.enter_context(TemporaryDirectory()))
-        memory = Memory(knowledge)
-        mark = options.as_of
-        resumed = (folder / "search").exists()
-        if resumed:
-            check_free(folder, job)
-            mark = Journal.history_of(folder / "search", mark)
-        recalled = memory.recall(partial(_recall, dataset, options, mark), options.seconds / 10)
-        if options.llm and not resumed:
-            options.llm.check(deadline - time.time())
-        claim(folder, job)
-        stack.enter_context(occupied(folder))
-        journal = Journal(folder / "search", recalled.mark, _KEPT_OF_LARGE if options.large else _KEPT)
-        workers = 1 if options.placement.ray else options.placement.workers or local
-        stages = Stages(problem, options, recalled.sources, journal, executor, progress, deadline, workers)
-        yield _Search(stages, job, dataset, memory, recalled)
+    *,
+    large: bool,
+) -> Task:
+    target, examples, test = problem.target, problem.view.examples, split.nodes(Part.TEST)
+    labels = target.recode(graph.labels, graph.target)
+    allowed = examples.readout(target.only(labels, split.used & target.is_known(labels)))
+    widen = partial(widened_interval, split, examples)
+    whole_view = partial(View.from_graph, graph, EdgeRule.from_graph(graph), target)
+    return Task(
+        problem=problem,
+        test=HeldOut(examples.rows_of(test), labels[test], split.groups.leaders[test], widen),
+        all_labels=None if split.test_supplied else allowed,
+        whole_view=None if split.graph is graph else whole_view,
+        leaders=examples.readout(split.groups.leaders),
+        wary=split.matched,
+        large=large,
+        workers=footprint.workers,
+        simple=partial(footprint.simple_designs, large=large),
+        dataset=partial(dataset_of, graph, split, knowledge),
+        may_leak=may_leak,
+    )
 
 
-def _train(search: _Search, split: Split) -> tuple[list[Candidate], OutOfFold, list[str]]:
-    """The simple models, their predictions for the training nodes, and why the search ended, if early."""
-    stages = search.stages
-    simple: list[Candidate] = []
-    out_of_fold = None
-    warnings = []
-    try:
-        simple.extend(stages.simple_models())
-        out_of_fold = stages.cross_fit(simple, split.groups.leaders)
-        stages.problem.view.release()
-        for trial in stages.search(simple, refit=not split.test_supplied):
-            search.remember([trial])
-    except (KeyboardInterrupt, WorkersError) as cause:  # The search ends, and the best so far is delivered.
-        if not simple or (isinstance(cause, WorkersError) and not stages.journal.kept):
-            raise
-        warnings.append(f"The search ended early. {cause}".strip())
-    # An earlier sitting may have been killed before the store had its last trial.
-    search.remember(stages.journal.trials)
-    return simple, out_of_fold or stages.cross_fit(simple[:1], split.groups.leaders), warnings
-
-
-def _refit(stages: Stages, graph: Graph, split: Split, scored: Ensemble) -> Ensemble:
-    """The model trained on all labels that the split allows. The user's own test nodes stay unseen."""
-    if split.test_supplied:
-        return scored
-    labels = stages.problem.translate(graph.labels)
-    allowed = split.used & (labels < len(stages.problem.classes))
-    try:
-        return stages.refit(scored, np.where(allowed, labels, UNLABELLED), longer=split.matched)
-    except KeyboardInterrupt, WorkersError:
-        return scored
-
-
-def _recall(dataset: Dataset, options: Options, mark: int | None, knowledge: Knowledge) -> _Recalled:
-    mark, excluded = knowledge.latest() if mark is None else mark, knowledge.families(options.exclude)
-    sources = knowledge.sources(options.searched, dataset.profile, exclude=excluded, as_of=mark)
-    unknown = [name for name in options.exclude if not knowledge.families(name)]
-    return _Recalled(mark, excluded, unknown, sources.where(lambda source: not may_leak(source, dataset)))
-
-
-def _seconds_to_deliver(graph: Graph, problem: Problem, split: Split, options: Options) -> float:
-    """A generous estimate for scoring and writing a probability for every node and class."""
-    seconds = 0.3 + 2e-7 * len(problem.labels) * (len(problem.classes) + 15)
-    if split.graph is not graph:  # The model is applied to all edges in this process, which must load torch.
-        seconds += min(_SECONDS_TO_APPLY + seconds, options.seconds / 3)
-    return seconds
+def _check(graph: Graph, split: Split) -> None:
+    if not graph.labelled.any():
+        candidates = graph.layout.get("label_candidates")
+        remedy = f"Name their column with --label COL, one of: {', '.join(candidates)}." if candidates else ""
+        raise InputError(
+            f"{graph.name} has no labels. {remedy or 'Pass them with --labels FILE or --nodes FILE.'}"
+        )
+    size = f"{graph.name}, with {len(graph.ids):,} nodes and {graph.target},"
+    machine.check_memory(
+        size, _BYTES_PER_PREDICTION * len(graph.ids) * graph.target.width, "Merge rare ones."
+    )
+    if len(np.unique(graph.labels[split.nodes(Part.TRAIN)], axis=0)) < 2:
+        raise InputError(
+            f"The training nodes of {graph.name} need at least two different labels. Check --split."
+        )
+    if not split.folds or not len(split.nodes(Part.TEST)):
+        raise InputError(
+            f"{graph.name} has too few labels to train, choose and score a model. "
+            "Label at least three nodes of each class, or a dozen in all."
+        )

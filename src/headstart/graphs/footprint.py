@@ -1,63 +1,46 @@
-"""How much memory a design needs on a graph, estimated before it is trained."""
+"""What a graph's size allows, judged by the memory that a plain GCN would take on it."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from headstart import machine
-from headstart.graphs.spaces.gnn import GnnSpace
-from headstart.knowledge.records import Config
-from headstart.supervised.problem import Problem
+from headstart.graphs.catalogue import CATALOGUE, GNN
+from headstart.graphs.view import View
+from headstart.supervised.designs import Design
 
-_FLOAT = 4
-_STRUCTURAL = 34
-_PLAIN_GCN = GnnSpace().canonical({})
-# Above these peaks of a plain GCN, an epoch takes about a second, and about ten.
+# Above these peaks, an epoch takes about a second, and about ten.
 _HEAVY, _LARGE = 256 << 20, 2 << 30
 _FEWEST_EPOCHS = 150
 _IDLE_WORKER = 500 << 20
 _MOST_WORKERS = 8
+# What label propagation takes on a large graph, for each edge end and output.
+_SECONDS_PER_MESSAGE = 5e-8
 
 
-def memory_share(problem: Problem, config: Config = _PLAIN_GCN, workers: int = 1) -> float:
-    """Of what each of these workers may use."""
-    return workers * peak_bytes(problem, config) / machine.memory()
+@dataclass(frozen=True)
+class Footprint:
+    peak_bytes: float
+    messages: int
 
+    @classmethod
+    def from_view(cls, view: View, folds: int) -> Self:
+        plain, outputs = GNN.canonical({}), view.known.target.width
+        return cls(GNN.family_of(plain).peak_bytes(plain, view, outputs, folds), view.adjacency.nnz * outputs)
 
-def is_large(problem: Problem, seconds: float) -> bool:
-    """Whether the graph is too large to train on whole, for the memory or for so much time."""
-    peak = peak_bytes(problem, _PLAIN_GCN)
-    return peak > min(_LARGE, machine.memory() / 4, _HEAVY * max(seconds / _FEWEST_EPOCHS, 1))
+    def is_large(self, seconds: float) -> bool:
+        """Whether the graph is too large to train on whole, for the memory or for so much time."""
+        return self.peak_bytes > min(_LARGE, machine.memory() / 4, _HEAVY * max(seconds / _FEWEST_EPOCHS, 1))
 
+    @property
+    def workers(self) -> int:
+        """One for each core, if memory allows. Where few trials fit in the time, each gets four cores."""
+        by_cores = machine.cores() // (4 if self.peak_bytes > _HEAVY else 1)
+        by_memory = machine.memory() / 2 // (_IDLE_WORKER + 4 * self.peak_bytes)
+        return max(int(min(by_cores, by_memory, _MOST_WORKERS)), 1)
 
-def worker_count(problem: Problem) -> int:
-    """One for each core, if memory allows. Where few trials fit in the time, each gets four cores."""
-    peak = peak_bytes(problem, _PLAIN_GCN)
-    by_cores = machine.cores() // (4 if peak > _HEAVY else 1)
-    return max(int(min(by_cores, machine.memory() / 2 // (_IDLE_WORKER + 4 * peak), _MOST_WORKERS)), 1)
-
-
-def peak_bytes(problem: Problem, config: Config) -> float:
-    """Roughly, for a config of the space `gnn`, beyond the graph itself."""
-    view, classes = problem.view, len(problem.classes)
-    options: dict[str, Any] = dict(config)
-    nodes, columns = view.features.shape
-    columns += _STRUCTURAL * options.get("structure", False)
-    # Probabilities and their gradients, and the hints that are made from labels.
-    floats = nodes * classes * (6 + 12 * options.get("labels", False))
-    if options["model"] == "boosted":
-        floats += 5 * nodes * (options["hops"] + 1) * min(columns, 128)
-    elif options["model"] == "network":
-        width, depth, kind = options["width"], options["depth"], options["propagation"]
-        branches = 3 if kind == "directed" else 1 + (kind == "sage" or options.get("root", False))
-        # Each layer keeps its inputs for the backward pass, and one layer at a time has temporaries.
-        floats += nodes * width * (depth * (1 + branches + (options["norm"] != "none")) + 4)
-        floats += view.adjacency.nnz * (6 + (12 * depth + 8) * (kind == "gat"))
-        # Weights, gradients, Adam's two moments and the best epoch's copy, for each fold.
-        floats += (
-            (columns + nodes * options["adjacency"] + (depth - 1) * width)
-            * width
-            * branches
-            * (4 + 2 * len(problem.folds))
-        )
-        entries = view.features.size  # Of a sparse matrix, those that are stored.
-        floats += entries * (2 + 2 * (options["input_dropout"] > 0))
-    return _FLOAT * floats
+    def simple_designs(self, seconds: float, *, large: bool) -> Sequence[Design]:
+        """Those that fit in so many seconds. On a large graph, trials propagate features faster."""
+        if _SECONDS_PER_MESSAGE * self.messages > seconds:
+            return CATALOGUE.simple[:1]
+        return CATALOGUE.simple[:2] if large else CATALOGUE.simple

@@ -1,29 +1,19 @@
-"""A graph whose nodes are to be classified, whatever it was read from."""
+"""A graph whose nodes are to be predicted, whatever it was read from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import IntEnum
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from headstart.supervised.target import Target
 from headstart.tables.drift import Fault
 
 type Matrix = np.ndarray | sparse.csr_array
-UNLABELLED = -1
 OF_EDGES = " (edges)"
 """Follows the name of an edge column where it stands among those of nodes."""
-
-
-class Part(IntEnum):
-    """The part of a split that a node is in."""
-
-    NONE = 0
-    TRAIN = 1
-    VALIDATION = 2
-    TEST = 3
 
 
 @dataclass(frozen=True)
@@ -50,8 +40,8 @@ class Graph:
         edges: (n, n) float32 weights, from source row to target column, without loops or repeats.
         features: (n, d) finite float32, ready for a model. d is 0 when the input has none.
         feature_names: The input column behind each of the d features.
-        labels: (n,) indices into `classes`, or `UNLABELLED`.
-        classes: The user's class names, sorted.
+        labels: For classes (n,) indices, or -1. For numbers (n,), and for tags (n, k) of 0 and 1, or NaN.
+        target: What kind of label they are.
         split: (n,) `Part` of each node, if the user supplied a split.
         layout: How the columns were read and encoded, as JSON values. A model saves it, so that it
             reads the next graph in the same way.
@@ -66,7 +56,7 @@ class Graph:
     features: Matrix
     feature_names: tuple[str, ...]
     labels: np.ndarray
-    classes: tuple[str, ...]
+    target: Target
     split: np.ndarray | None = None
     layout: Mapping[str, Any] = field(default_factory=dict)
     reading: ReadingReport = field(default_factory=ReadingReport)
@@ -82,6 +72,20 @@ class Graph:
         return np.array([not name.startswith(self.other_kind) for name in self.ids.tolist()], bool)
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        """The user's names for the classes or tags, sorted."""
+        return tuple(self.target.names)
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return self.target.is_known(self.labels)
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """(n,) the class of each node, or a number that nodes with like labels share; -1 without a label."""
+        return self.target.strata(self.labels)
+
+    @property
     def own_features(self) -> np.ndarray:
         """(d,) which features are a node's own, and not sums over its edges."""
         summed = {feature["name"] for feature in self.layout.get("encoding", {}).get("edges", ())}
@@ -95,5 +99,27 @@ class Graph:
     def __repr__(self) -> str:
         return (
             f"Graph({self.name!r}, nodes={len(self.ids)}, edges={self.adjacency.nnz // 2}, "
-            f"features={self.features.shape[1]}, classes={len(self.classes)})"
+            f"features={self.features.shape[1]}, labels={self.labelled.sum()}, {self.target})"
         )
+
+
+def in_id_order(graph: Graph) -> tuple[Graph, np.ndarray]:
+    """The graph with its nodes sorted by id, and where each input node stands in it.
+
+    Training draws random numbers node by node, so only then does the order of rows in a file not matter.
+    """
+    names = graph.ids.tolist()
+    order = np.array(sorted(range(len(names)), key=lambda node: (len(names[node]), names[node])), dtype=int)
+    if (np.diff(order) > 0).all():
+        return graph, order
+    edges = graph.edges[order][:, order]
+    edges.sort_indices()
+    ordered = replace(
+        graph,
+        ids=graph.ids[order],
+        edges=edges,
+        features=graph.features[order],
+        labels=graph.labels[order],
+        split=None if graph.split is None else graph.split[order],
+    )
+    return ordered, np.argsort(order)

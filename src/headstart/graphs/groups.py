@@ -62,7 +62,7 @@ def find_groups(graph: Graph, labelled: np.ndarray, targets: np.ndarray) -> Grou
     if not reasons:
         return Groups(everyone)
     leaders = _first(csgraph.connected_components(joined, directed=False)[1], everyone)
-    usable = _can_be_held_out(leaders[nodes], graph.labels)
+    usable = _can_be_held_out(leaders[nodes], graph.strata)
     return Groups(leaders if usable else everyone, " and ".join(reasons), usable)
 
 
@@ -149,10 +149,10 @@ def _agree(
     grouped = nodes[sizes[group[nodes]] > 1]
     if np.count_nonzero(sizes > 1) < fewest or len(grouped) < share * len(nodes):
         return False
-    pairs = group[grouped].astype(np.int64) * len(graph.classes) + graph.labels[grouped]
+    pairs = group[grouped].astype(np.int64) * (graph.strata.max() + 1) + graph.strata[grouped]
     _, pair_of, alike = np.unique(pairs, return_inverse=True, return_counts=True)
     observed = np.mean((alike[pair_of] - 1) / (sizes[group[grouped]] - 1))
-    by_chance = np.sum((np.bincount(graph.labels[nodes]) / len(nodes)) ** 2)
+    by_chance = np.sum((np.bincount(graph.strata[nodes]) / len(nodes)) ** 2)
     return bool(observed - by_chance > agreement * (1 - by_chance))
 
 

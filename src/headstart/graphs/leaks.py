@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from headstart.graphs.graph import OF_EDGES, UNLABELLED, Graph
+from headstart.graphs.graph import OF_EDGES, Graph
 from headstart.graphs.reading.inputs import PARTS
 from headstart.tables.drift import FEWEST_ROWS, NEARLY_ALL, SHIFTED, Fault
 from headstart.tables.names import name_key
@@ -76,8 +76,8 @@ def _giving_away(graph: Graph, visible: np.ndarray) -> tuple[list[str], list[str
     def values_of(nodes: np.ndarray) -> sparse.csc_array:
         return sparse.csc_array(sparse.csr_array(graph.features[nodes]) @ mix)
 
-    nodes = rng.permutation(_balanced(rng.permutation(visible), graph.labels))
-    shares = _shares_told(values_of(nodes), graph.labels[nodes])
+    nodes = rng.permutation(_balanced(rng.permutation(visible), graph.strata))
+    shares = _shares_told(values_of(nodes), graph.strata[nodes])
     label_names = {
         name_key(name)
         for table in _schema(graph).tables.values()
@@ -111,7 +111,7 @@ def _balanced(nodes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _to_predict(graph: Graph) -> np.ndarray:
     """Nodes that have no row in the node table lack every column, and so say nothing of any one."""
-    nodes = np.flatnonzero(graph.examples & (graph.labels == UNLABELLED))
+    nodes = np.flatnonzero(graph.examples & ~graph.labelled)
     if not graph.reading.counts.get("nodes_missing_from_node_table"):
         return nodes
     own = graph.own_features.astype(np.float32)

@@ -146,7 +146,7 @@ def match(graph: Graph, labelled: np.ndarray, leaders: np.ndarray, shift: Shift,
     chances = np.bincount(group, chances)[group] / np.bincount(group)[group]
     drawn = np.zeros_like(labelled)
     drawn[pool] = rng.random(len(labelled))[group] < chances
-    strata = graph.labels[leaders]
+    strata = graph.strata[leaders]
     for lost in np.setdiff1d(strata[drawn], strata[labelled & ~drawn]):  # Every class must train.
         drawn[strata == lost] = False
     hidden = np.zeros_like(pool) if blocks is None else pool & ~drawn
@@ -176,7 +176,7 @@ def _candidates(
     choosing again, then moves a region's border to where few edges cross it.
     """
     walk = traits.plain_walk(shift.graph)
-    labels = shift.graph.labels[leaders]
+    labels = shift.graph.strata[leaders]
     large = walk.nnz > _MANY_EDGES
     sums = np.column_stack([noise, np.ones(len(noise))]) * labelled[:, None]
     for before, steps in pairwise((0, *(_SMOOTHINGS_OF_LARGE if large else _SMOOTHINGS))):

@@ -1,7 +1,6 @@
-"""A trained node classifier: what it predicts, and how it is saved."""
+"""A trained model of a graph's nodes: what it predicts, and how it is saved."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,19 +8,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from headstart.errors import InputError
-from headstart.graphs.graph import UNLABELLED, Graph, Part
+from headstart.errors import InputError, warn
+from headstart.graphs.examples import Examples
+from headstart.graphs.graph import Graph
 from headstart.graphs.node_matching import KnownNodes, labels_suit_edges, mean_degree
+from headstart.graphs.split import Split
 from headstart.graphs.traits import TWO_HOPS, exceeds, level_counts, remoteness
 from headstart.graphs.view import EdgeRule, View
-from headstart.runs.folder import part, read_arrays, read_json
+from headstart.runs.folder import read_arrays, read_json
+from headstart.runs.format_2 import node_model
 from headstart.runs.output import write_arrays, write_json
-from headstart.supervised.designs import FEATURES_ONLY, Design, Recipe
-from headstart.supervised.ensemble import Ensemble, blend
-from headstart.supervised.learner import NODE_WEIGHTS, Weighted, Weights
-from headstart.supervised.metrics import Metric
-from headstart.supervised.predictions import Predictions
+from headstart.supervised.cross_fit import pack_folds, predict, unpack_folds
+from headstart.supervised.designs import Catalogue, Design, Recipe
+from headstart.supervised.ensemble import Candidate, Ensemble, blend
+from headstart.supervised.family import Input
+from headstart.supervised.learner import Weights
+from headstart.supervised.predictions import Part, Predictions
 from headstart.supervised.problem import Problem
+from headstart.supervised.target import Known, Target
+from headstart.supervised.targets import load_target
 from headstart.tables.schema import Schema
 
 # Test nodes say nothing of a remoteness that under this share of them reached.
@@ -30,173 +35,247 @@ _OTHER_DENSITY = 2
 _CLEAR_LEAD, _LEAST_MERIT = 0.1, 0.5
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Model:
-    """A recipe and the weights of each of its designs, with all that is needed to apply them to a graph.
+@dataclass(frozen=True, eq=False)
+class NodePredictions:
+    """For each example its id, its predictions, and the `Part` that its label had."""
+
+    ids: np.ndarray
+    predictions: Predictions
+    parts: np.ndarray
+
+    def table(self) -> dict[str, np.ndarray]:
+        return self.predictions.table(self.ids, self.parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A trained design.
 
     Attributes:
-        spare: Stands in on a graph of other nodes, if all designs need the known ones. Its weights are last.
-        classes: The user's name for each column of probabilities.
-        threshold: The cut-off for `metric.positive`, or None to predict the likeliest class.
-        layout: How the training graph was read.
-        roster: The training graph's nodes.
-        tested_remoteness: How many test nodes had each level of `traits.remoteness`.
-        merits: For each design and the spare, its validation score as a share of the way from always
-            predicting the majority class to the best one's.
+        folds: Each fold's weights. One called "anchors" lists nodes, and is laid out anew for each graph.
+        known: If it takes labels, those that it knows.
+        merit: Its validation score, as a share of the way from a constant prediction to the best member's.
     """
 
-    recipe: Recipe
-    spare: Design | None
-    weights: tuple[Weights, ...]
-    classes: tuple[str, ...]
-    metric: Metric
-    threshold: float | None
+    design: Design
+    share: float
+    folds: tuple[Weights, ...]
+    known: Known | None
+    merit: float | None = None
+
+    def seeing(self, view: View) -> View:
+        return view.knowing(self.known) if self.known else view
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NodeModel:
+    """An ensemble, with all that is needed to apply it to a graph. Known labels are by training node.
+
+    Attributes:
+        spare: Stands in on a graph of other nodes, if all members need the known ones.
+        layout: How the training graph was read.
+        tested_remoteness: How many test nodes had each level of `traits.remoteness`.
+    """
+
+    members: tuple[Member, ...]
+    spare: Member | None
+    target: Target
+    metric: str
     edges: EdgeRule
     layout: Mapping[str, Any]
-    roster: KnownNodes
+    nodes: KnownNodes
     tested_remoteness: Sequence[int] = ()
-    merits: Sequence[float] = ()
 
     @classmethod
-    def of(
-        cls, ensemble: Ensemble, graph: Graph, problem: Problem, threshold: float | None, parts: np.ndarray
+    def from_ensemble(
+        cls, ensemble: Ensemble, target: Target, graph: Graph, split: Split, problem: Problem[View]
     ) -> Self:
-        """`parts` has the `Part` that each node's label had for this ensemble."""
-        members, spare = ensemble.members, ensemble.spare
-        frequencies = np.bincount(problem.labels[problem.labelled])
-        constant = problem.validate(np.tile(frequencies, (len(problem.validated), 1)))
-        leads = np.array([candidate.score for candidate in (*members, spare) if candidate]) - constant
+        validation, examples = problem.validation, problem.view.examples
+        prior = Known.from_labels(target, problem.labels).prior
+        constant = validation.gain(np.tile(prior, (len(validation.rows), 1)))
+        lead = max(member.gain for member in ensemble.members) - constant
+
+        def member(candidate: Candidate, share: float) -> Member:
+            labels = target.blank(len(graph.ids))
+            labels[examples.nodes] = candidate.labels
+            known = Known.from_labels(target, labels) if Input.LABELS in candidate.design.inputs else None
+            clear = lead > _CLEAR_LEAD * (1 if problem.metric.best == 1 else abs(constant))
+            merit = (candidate.gain - constant) / lead if clear else None
+            return Member(candidate.design, share, candidate.model.folds, known, merit)
+
+        tested = remoteness(split.graph, split.parts == Part.TRAIN)[split.parts == Part.TEST]
         return cls(
-            recipe=Recipe(tuple(member.design for member in members), ensemble.shares),
-            spare=spare.design if spare else None,
-            weights=tuple(candidate.model.weights for candidate in (*members, spare) if candidate),
-            classes=tuple(graph.classes[index] for index in problem.classes),
-            metric=problem.metric,
-            threshold=threshold,
+            members=tuple(map(member, ensemble.members, ensemble.shares, strict=True)),
+            spare=member(ensemble.spare, 1.0) if ensemble.spare else None,
+            target=target,
+            metric=problem.metric.name,
             edges=EdgeRule.from_graph(graph),
             layout=graph.layout,
-            roster=KnownNodes.from_graph(graph, parts),
-            merits=(leads / leads.max()).tolist() if leads.max() > _CLEAR_LEAD else (),
+            nodes=KnownNodes.from_graph(graph, split.used * Part.TRAIN if ensemble.refitted else split.parts),
+            tested_remoteness=level_counts(tested).tolist(),
         )
 
-    @property
-    def takes_labels(self) -> bool:
-        return any("labels" in weights for weights in self.weights)
+    def takes(self, needed: Input) -> bool:
+        return any(needed in member.design.inputs for member in self.members)
 
-    @property
-    def takes_features(self) -> bool:
-        return not all(design.spreads_labels for design in self.recipe.designs)
+    def view_of(self, graph: Graph) -> View:
+        return View.from_graph(graph, self.edges, self.target)
 
-    def only(self, member: int) -> Self:
-        """One member as a model of its own."""
-        recipe = Recipe((self.recipe.designs[member],), (1.0,))
-        return replace(self, recipe=recipe, spare=None, weights=(self.weights[member],), merits=())
+    def members_for(self, graph: Graph, *, use_labels: bool) -> list[Member]:
+        """Those that apply to a graph, laid out for it. With `use_labels`, its labels count too."""
+        return self._applicable(graph, self._positions(graph), self._given(graph, use_labels), force=True)
 
-    def members(self, graph: Graph | None = None, *, use_labels: bool = False) -> list[Weighted]:
-        """Each design's learner, weights and share. For a graph, those that apply to it, laid out for it.
-
-        With `use_labels`, the graph's labels are added to the known ones.
-        """
-        if graph is None:
-            triples = zip(self.recipe.designs, self.weights, self.recipe.shares, strict=False)
-            return [(design.learner(), weights, share) for design, weights, share in triples]
-        return self._members_for(graph, self._positions(graph), self._given(graph, use_labels), force=True)
-
-    def predict(self, graph: Graph, *, use_labels: bool = False, force: bool = True) -> Predictions:
+    def predict(self, graph: Graph, *, use_labels: bool = False, force: bool = False) -> NodePredictions:
         """For each example of a graph that was read with this model's layout.
 
         A node's part is that which its label had for this model, and training if it is given as input now.
         """
         self._check_density(graph)
-        positions = self._positions(graph)
-        given = self._given(graph, use_labels and self.takes_labels)
-        view = View.from_graph(graph, self.edges)
-        members = self._members_for(graph, positions, given, force)
-        probabilities = _blended(members, view)
-        parts = self.roster.parts_in(graph, positions)
-        parts[given != UNLABELLED] = Part.TRAIN
-        takes_nodes = any(NODE_WEIGHTS & weights.keys() for weights in self.weights)
-        if parts.any() or not takes_nodes:  # Otherwise the members that need known nodes are out already.
-            remote = self._remote_newcomers(graph, positions, parts)
-            stand_ins = self._portable(members)
-            if takes_nodes and remote.any() and stand_ins:
-                probabilities[remote] = _blended(stand_ins, view)[remote]
-        predicted = self.metric.decide(probabilities, self.threshold)
-        predictions = Predictions(
-            classes=self.classes, ids=graph.ids, probabilities=probabilities, predicted=predicted, parts=parts
-        )
-        return predictions.rows(graph.examples).typed_like(graph)
+        positions, view = self._positions(graph), self.view_of(graph)
+        given = self._given(graph, use_labels and self.takes(Input.LABELS))
+        members = self._applicable(graph, positions, given, force=force)
+        predictions, parts = _blended(members, view), self.nodes.parts_in(graph, positions)
+        parts[self.target.is_known(given)] = Part.TRAIN
+        portable = all(member.design.portable for member in self.members)
+        if parts.any() or portable:  # Otherwise the members that need known nodes are out already.
+            remote = view.examples.readout(self._remote_newcomers(graph, positions, parts))
+            stand_ins = self._stand_ins([member for member in members if member.design.portable])
+            if not portable and remote.any() and stand_ins:
+                predictions[remote] = _blended(stand_ins, view)[remote]
+        decided = Predictions.decided_by(self.target, predictions)
+        return NodePredictions(view.examples.keys(graph), decided, view.examples.readout(parts))
+
+    def save(self, folder: Path) -> None:
+        members = [*self.members, *filter(None, [self.spare])]
+        arrays: dict[str, np.ndarray] = {}
+        for position, member in enumerate(members):
+            arrays |= pack_folds(member.folds, f"{position}/weights/")
+            arrays |= {f"{position}/labels": member.known.labels} if member.known else {}
+        about = vars(self) | {
+            "members": [
+                each.design.saved()
+                | {"share": each.share, "merit": each.merit, "version": each.design.space.version}
+                for each in members
+            ],
+            "spare": self.spare is not None,
+            "target": self.target.saved(),
+            "edges": asdict(self.edges),
+            "nodes": vars(self.nodes),
+        }
+        recipe = Recipe(*zip(*((member.design, member.share) for member in self.members), strict=True))
+        write_arrays(folder / "model.safetensors", arrays)
+        write_json(folder / "model.json", about)
+        write_json(folder / "config.json", recipe.saved())
+        write_json(folder / "schema.json", self.layout.get("schema") or Schema({}).to_json())
+
+    @classmethod
+    def load(cls, folder: Path, catalogue: Catalogue) -> Self:
+        about, arrays = read_json(folder / "model.json"), read_arrays(folder / "model.safetensors")
+        try:
+            about, arrays = (about, arrays) if "target" in about else node_model(about, arrays)
+            target, members = load_target(about["target"]), []
+            for position, saved in enumerate(about["members"]):
+                design, labels = catalogue.design(saved), arrays.get(f"{position}/labels")
+                if (version := saved.get("version", 1)) != design.space.version:
+                    raise InputError(f"The model in {folder} needs version {version} of {design.space.name}.")
+                known = None if labels is None else Known.from_labels(target, labels)
+                folds = unpack_folds(arrays, f"{position}/weights/")
+                members.append(Member(design, saved["share"], folds, known, saved.get("merit")))
+            spare = members.pop() if about["spare"] else None
+            typed = {"edges": EdgeRule(**about["edges"]), "nodes": KnownNodes(**about["nodes"])}
+            return cls(**about | typed | {"members": tuple(members), "spare": spare, "target": target})
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{folder / 'model.json'} is damaged ({error!r}). Fit again.") from error
 
     def _check_density(self, graph: Graph) -> None:
-        before, now = self.roster.degree, mean_degree(graph)
-        uses_edges = self.recipe.designs != (FEATURES_ONLY,)
-        if uses_edges and before and not 1 / _OTHER_DENSITY < now / before < _OTHER_DENSITY:
-            _warn(
+        before, now = self.nodes.degree, mean_degree(graph)
+        if self.takes(Input.EDGES) and before and not 1 / _OTHER_DENSITY < now / before < _OTHER_DENSITY:
+            warn(
                 f"A node of {graph.name} has {now:.1f} neighbours on average, and had {before:.1f} in "
                 "training, so the score may not hold. Pass all the edges, from a period as long."
             )
 
     def _given(self, graph: Graph, use_labels: bool) -> np.ndarray:
-        """(n,) the graph's labels as indices into `classes`, if they are to be used."""
-        indices = [self.classes.index(name) if name in self.classes else UNLABELLED for name in graph.classes]
-        return np.array([*indices, UNLABELLED])[
-            graph.labels if use_labels else np.full_like(graph.labels, -1)
-        ]
+        """For each node, the graph's label in this model's terms, if those are to be used."""
+        return (
+            self.target.recode(graph.labels, graph.target)
+            if use_labels
+            else self.target.blank(len(graph.ids))
+        )
+
+    def _placed(self, known: Known, positions: np.ndarray, count: int) -> np.ndarray:
+        """The training nodes' labels in a graph of so many nodes."""
+        placed = self.target.blank(count)
+        placed[positions[positions >= 0]] = known.labels[positions >= 0]
+        return placed
 
     def _positions(self, graph: Graph) -> np.ndarray:
         """Where each training node stands in the graph, or -1 if it is not there or is another node."""
-        positions = self.roster.positions(graph)
-        if self.roster.agrees(graph, positions):
+        positions = self.nodes.positions(graph)
+        if self.nodes.agrees(graph, positions):
             return positions
-        known = next((weights for weights in self.weights if "labels" in weights), None)
-        if known and self.roster.parts:
-            labels = _placed(known["labels"], positions, len(graph.ids))
-            if labels_suit_edges(graph, labels):
-                _warn(
-                    f"{graph.name} has ids of the training graph, but neither its edges nor its features. "
-                    "The known labels suit the new edges, so the nodes were taken to be the same. "
-                    "If they are not, give them other ids."
-                )
-                return positions
-        return self.roster.of_other_kind(graph)
+        known = next((member.known for member in self.members if member.known), None)
+        if known and labels_suit_edges(
+            graph, self.target.strata(self._placed(known, positions, len(graph.ids)))
+        ):
+            warn(
+                f"{graph.name} has ids of the training graph, but neither its edges nor its features. "
+                "The known labels suit the new edges, so the nodes were taken to be the same. "
+                "If they are not, give them other ids."
+            )
+            return positions
+        return self.nodes.of_other_kind(graph)
 
-    def _members_for(
-        self, graph: Graph, positions: np.ndarray, given: np.ndarray, force: bool
-    ) -> list[Weighted]:
-        laid = [
-            (learner, _laid_out(weights, positions, given), share)
-            for learner, weights, share in self.members()
+    def _laid_out(
+        self, member: Member, graph: Graph, positions: np.ndarray, given: np.ndarray
+    ) -> Member | None:
+        """The member for a graph in which the training nodes have these positions, if it applies there."""
+        if member.known:
+            labels, is_given = self._placed(member.known, positions, len(given)), self.target.is_known(given)
+            labels[is_given] = given[is_given]
+            known = Known(self.target, Examples.from_graph(graph).readout(labels), member.known.prior)
+            if not len(known.rows):
+                return None
+            member = replace(member, known=known)
+        if Input.IDS not in member.design.inputs:
+            return member
+        folds = tuple({**weights, "anchors": positions[weights["anchors"]]} for weights in member.folds)
+        return replace(member, folds=folds) if (positions >= 0).any() else None
+
+    def _applicable(
+        self, graph: Graph, positions: np.ndarray, given: np.ndarray, *, force: bool
+    ) -> list[Member]:
+        usable = [
+            laid for member in self.members if (laid := self._laid_out(member, graph, positions, given))
         ]
-        usable = [member for member in laid if member[1]]
-        if len(usable) == len(laid):
+        if len(usable) == len(self.members):
             return usable
         problem = f"{graph.name} is not a graph of the nodes whose labels or neighbours this model knows."
         remedy = (
             "Pass it together with the training graph, pass some of its labels with --labels, or fit on it"
         )
-        if not usable and not self.spare:
+        if not (usable := self._stand_ins(usable)):
             raise InputError(f"{problem} {remedy}.")
-        merits = [
-            merit for merit, member in zip(self.merits, laid, strict=False) if member[1]
-        ] or self.merits[-1:]
-        if max(merits, default=1) < _LEAST_MERIT and not force:
+        if not force and all(member.merit is not None and member.merit < _LEAST_MERIT for member in usable):
             raise InputError(
                 f"{problem} The parts that do not need them are much weaker. {remedy}. To predict all the "
                 "same, pass --force."
             )
-        _warn(f"{problem} The parts that need them are left out, so the score may not hold. {remedy}.")
-        return _rescaled(usable) or self._portable([])
+        warn(f"{problem} The parts that need them are left out, so the score may not hold. {remedy}.")
+        return usable
 
-    def _portable(self, members: Sequence[Weighted]) -> list[Weighted]:
-        """Those of the members that need no known node, or else the spare, if there is one."""
-        spare = [(self.spare.learner(), self.weights[-1], 1.0)] if self.spare else []
-        return _rescaled([member for member in members if not NODE_WEIGHTS & member[1].keys()]) or spare
+    def _stand_ins(self, members: Sequence[Member]) -> list[Member]:
+        """These members with shares that sum to 1, or else the spare, if there is one."""
+        total = math.fsum(member.share for member in members)
+        return [replace(each, share=each.share / total) for each in members] or (
+            [self.spare] if self.spare else []
+        )
 
     def _remote_newcomers(self, graph: Graph, positions: np.ndarray, parts: np.ndarray) -> np.ndarray:
         """(n,) the new nodes that no label is near. It warns if test nodes were nearer to labels."""
         new = graph.examples & (parts == Part.NONE)
         new[positions[positions >= 0]] = False
-        if not (self.tested_remoteness and new.any()) or self.recipe.designs == (FEATURES_ONLY,):
+        if not (self.tested_remoteness and new.any() and self.takes(Input.EDGES)):
             return np.zeros_like(new)
         # It is near enough to have most neighbours known, so the first two levels count as one.
         levels = np.maximum(remoteness(graph, parts == Part.TRAIN), 1)
@@ -206,66 +285,14 @@ class Model:
         remote = new & (levels > TWO_HOPS) & beyond_tested[levels]
         if not (exceeds(level_counts(levels[new]), tested) or remote.sum() > new.sum() / 2):
             return np.zeros_like(new)
-        _warn(
+        warn(
             f"The new nodes of {graph.name}, {new.sum():,} in all, lie further from known labels than the "
             "test nodes did, so the score may not hold for them. "
             "For a model and a score that suit them, fit on a graph that has them with blank labels."
         )
         return remote
 
-    def save(self, folder: Path) -> None:
-        arrays = {
-            f"{i}/{name}": array for i, weights in enumerate(self.weights) for name, array in weights.items()
-        }
-        plain = {"metric": asdict(self.metric), "roster": vars(self.roster), "edges": asdict(self.edges)}
-        about = (
-            vars(self) | plain | {"recipe": self.recipe.saved(), "spare": self.spare and asdict(self.spare)}
-        )
-        write_arrays(folder / "model.safetensors", arrays)
-        write_json(folder / "model.json", {name: value for name, value in about.items() if name != "weights"})
-        write_json(folder / "config.json", self.recipe.saved())
-        write_json(folder / "schema.json", self.layout.get("schema") or Schema({}).to_json())
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        about, arrays = read_json(folder / "model.json"), read_arrays(folder / "model.safetensors")
-        try:
-            recipe, spare = Recipe.read(dict(about["recipe"])), about["spare"] and Design.of(about["spare"])
-            weights = tuple(part(arrays, f"{i}/") for i in range(len(recipe.designs) + bool(spare)))
-            typed = {"recipe": recipe, "spare": spare, "weights": weights, "classes": tuple(about["classes"])}
-            plain = {"metric": Metric, "roster": KnownNodes, "edges": EdgeRule}
-            return cls(**about | typed | {name: kind(**about[name]) for name, kind in plain.items()})
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{folder / 'model.json'} is damaged ({error!r}). Fit again.") from error
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=7)
-
-
-def _blended(members: Sequence[Weighted], view: View) -> np.ndarray:
-    each = [learner.predict(weights, view) for learner, weights, _ in members]
-    return blend(each, [share for _, _, share in members])
-
-
-def _rescaled(members: Sequence[Weighted]) -> list[Weighted]:
-    total = math.fsum(share for _, _, share in members)
-    return [(learner, weights, share / total) for learner, weights, share in members]
-
-
-def _placed(labels: np.ndarray, positions: np.ndarray, nodes: int) -> np.ndarray:
-    """The training nodes' labels in a graph of so many nodes."""
-    placed = np.full(nodes, UNLABELLED)
-    placed[positions[positions >= 0]] = labels[positions >= 0]
-    return placed
-
-
-def _laid_out(weights: Weights, positions: np.ndarray, given: np.ndarray) -> Weights:
-    """The weights for a graph in which the training nodes have these positions; none if they do not apply."""
-    laid = dict(weights)
-    if "anchors" in weights:
-        laid["anchors"] = positions[weights["anchors"]]
-    if "labels" in weights:
-        known = _placed(weights["labels"], positions, len(given))
-        laid["labels"] = np.where(given == UNLABELLED, known, given)
-    return {} if any((laid[name] < 0).all() for name in NODE_WEIGHTS & laid.keys()) else laid
+def _blended(members: Sequence[Member], view: View) -> np.ndarray:
+    each = [predict(member.design.learner(), member.folds, member.seeing(view)) for member in members]
+    return blend(each, [member.share for member in members])

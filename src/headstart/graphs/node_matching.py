@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from headstart.graphs.graph import UNLABELLED, Graph
+from headstart.graphs.graph import Graph
+from headstart.supervised.target import UNLABELLED
 
 _PROBES = 200
 # The least share of the smaller graph's ids, and of the probes beyond chance, that two graphs must share.

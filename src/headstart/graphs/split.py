@@ -6,9 +6,11 @@ from hashlib import blake2b
 import numpy as np
 
 from headstart.graphs import traits
-from headstart.graphs.graph import UNLABELLED, Graph, Part
+from headstart.graphs.graph import Graph
 from headstart.graphs.groups import Groups, find_groups
 from headstart.graphs.matching import Difference, Shift, Trait, match
+from headstart.supervised.predictions import Part
+from headstart.supervised.problem import Fold
 
 TEST_SHARE = 0.2
 FOLDS = 4
@@ -19,9 +21,6 @@ _FEW_IN_CLASS = 30
 # Matching costs labels, and one region says less than as many scattered nodes.
 _FEW_TO_MATCH = 600
 _FEWEST_TESTED = 3
-
-Fold = tuple[np.ndarray, np.ndarray]
-"""The ascending indices of training nodes and of validation nodes."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,7 +72,7 @@ def split_nodes(graph: Graph) -> Split:
     Groups go to one side as a whole. If the unlabelled nodes differ from the labelled ones, test and
     validation nodes are chosen to resemble them, and the result depends on the order of the graph's nodes.
     """
-    labelled = graph.labels != UNLABELLED
+    labelled = graph.labelled
     given = np.zeros(len(labelled), dtype=np.int8) if graph.split is None else graph.split
     parts = np.where(labelled, given, Part.NONE).astype(np.int8)
     supplied = bool(parts.any())
@@ -150,7 +149,7 @@ def _matched(split: Split, pool: np.ndarray) -> Split:
         return split
     validated = np.concatenate([validation for _, validation in folds])
     sides = np.flatnonzero(parts == Part.TEST), validated, *(train for train, _ in folds)
-    if any(len(np.unique(graph.labels[nodes])) < 2 for nodes in sides):
+    if any(len(np.unique(graph.strata[nodes])) < 2 for nodes in sides):
         return split
     blocks = leaders if matched.blocks is None else matched.blocks
     return replace(
@@ -198,7 +197,7 @@ def _in_runs(
 
 def _with_folds(graph: Graph, parts: np.ndarray, fold_of: np.ndarray) -> tuple[np.ndarray, tuple[Fold, ...]]:
     pool = parts == Part.TRAIN
-    sizes = np.sort(np.unique(graph.labels[pool], return_counts=True)[1])
+    sizes = np.sort(np.unique(graph.strata[pool], return_counts=True)[1])
     if pool.sum() < _FEW_LABELS or min(sizes[-2:]) < _FEW_IN_CLASS or not (fold_of == 0).any():
         return parts, _cross_validated(parts, fold_of)
     parts = np.where(fold_of == 0, Part.VALIDATION, parts).astype(np.int8)
@@ -219,5 +218,5 @@ def _classes_in_order(
 ) -> list[np.ndarray]:
     """The leaders among these nodes, class by class, in order of their keys."""
     nodes = np.flatnonzero(among & (leaders == np.arange(len(leaders))))
-    nodes = nodes[np.lexsort((keys[nodes], graph.labels[nodes]))]
-    return np.split(nodes, np.flatnonzero(np.diff(graph.labels[nodes])) + 1)
+    nodes = nodes[np.lexsort((keys[nodes], graph.strata[nodes]))]
+    return np.split(nodes, np.flatnonzero(np.diff(graph.strata[nodes])) + 1)

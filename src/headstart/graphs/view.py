@@ -1,15 +1,17 @@
-"""A graph as models read it."""
+"""All that a model may see of a graph."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from headstart.graphs.examples import Examples
 from headstart.graphs.graph import Graph, Matrix
 from headstart.graphs.structural import structural_features
 from headstart.nn.propagation import Propagation
+from headstart.supervised.target import Known, Target
 
 
 @dataclass(frozen=True)
@@ -34,30 +36,38 @@ class EdgeRule:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Arrays without ids or labels, and what models have derived from them, which later trials reuse.
+    """A graph's arrays and the labels that are known, with what models derive from them for later trials.
 
     Attributes:
         features: (n, d). If the nodes have none of their own, so that the graph is `featureless`, they
             are its edge sums and structural features.
         adjacency: (n, n) undirected weights.
         edges: (n, n) from source row to target column; the adjacency if they have no direction.
+        examples: The nodes that are predicted. `known` labels, and predictions, have a row for each.
     """
 
     features: Matrix
     adjacency: sparse.csr_array
     edges: sparse.csr_array
     featureless: bool
+    examples: Examples
+    known: Known
     _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
-    def from_graph(cls, graph: Graph, rule: EdgeRule) -> Self:
-        edge_sums = [feature["name"] for feature in graph.layout.get("encoding", {}).get("edges", ())]
-        features, featureless = graph.features, set(graph.feature_names) <= set(edge_sums)
+    def from_graph(cls, graph: Graph, rule: EdgeRule, target: Target) -> Self:
+        """In which no label is known yet."""
+        features, featureless = graph.features, not graph.own_features.any()
         if featureless:
             features = np.hstack([sparse.csr_array(features).toarray(), structural_features(graph.adjacency)])
         adjacency = _in_units(graph.adjacency, rule.unit)
         edges = _in_units(graph.edges, rule.unit) if rule.directed else adjacency
-        return cls(features, adjacency, edges, featureless)
+        examples = Examples.from_graph(graph)
+        known = Known.from_labels(target, target.blank(len(examples)))
+        return cls(features, adjacency, edges, featureless, examples, known)
+
+    def knowing(self, known: Known) -> Self:
+        return replace(self, known=known)
 
     def __len__(self) -> int:
         return self.adjacency.shape[0]

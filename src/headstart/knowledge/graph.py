@@ -88,7 +88,7 @@ class Knowledge:
             shipped = {spelling for known in self._shipped_datasets() for spelling in known.names}
             if not found and (close := difflib.get_close_matches(name.casefold(), shipped, 1, 0.7)):
                 raise InputError(
-                    f"--exclude {name}: no dataset has that name. Did you mean {close[0]}? "
+                    f"--exclude={name}: no dataset has that name. Did you mean {close[0]}? "
                     "Repeat the option to name several."
                 )
             families |= found
@@ -156,7 +156,7 @@ class Knowledge:
     def add(self, datasets: Sequence[Dataset], results: pa.Table, *, keep: bool = True) -> dict[str, int]:
         """Like `record`, for a table. It counts the new results by dataset, and without `keep` adds none."""
         if not self.address:
-            raise InputError("--store none has nowhere to keep results. Name a store, or leave it out.")
+            raise InputError("--store=none has nowhere to keep results. Name a store, or leave it out.")
         if keep or self._has_history():
             return self._store.add(datasets, results, keep=keep)
         counts = results.group_by("dataset").aggregate([([], "count_all")]).to_pydict()

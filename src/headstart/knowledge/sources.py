@@ -70,6 +70,10 @@ class Sources:
     def where(self, wanted: Callable[[Source], bool]) -> Self:
         return replace(self, items=tuple(filter(wanted, self.items)))
 
+    def of_task(self, task: str) -> Self:
+        """Those of datasets with this task, or with none that is known, as imported ones have."""
+        return self.where(lambda source: source.dataset.attributes.get("task", task) == task)
+
     def config(self, row: int) -> Config:
         return json.loads(self.keys[row])
 

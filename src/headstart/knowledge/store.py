@@ -182,7 +182,7 @@ class Store:
         if found > FORMAT:
             raise StoreError(
                 f"{self._address} has format {found}, and this headstart reads up to {FORMAT}. "
-                "Upgrade headstart, or pass --store none."
+                "Upgrade headstart, or pass --store=none."
             )
         return found
 

@@ -1,9 +1,10 @@
 """Where networks run."""
 
-import warnings
 from functools import cache
 
 import torch
+
+from headstart.errors import warn
 
 CPU = torch.device("cpu")
 
@@ -22,7 +23,7 @@ def device() -> torch.device:
         (ones @ ones).sum().item()
     except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
         cause = str(error).strip().partition("\n")[0]
-        warnings.warn(f"The GPU cannot be used ({cause}), so networks run on the CPU.", stacklevel=2)
+        warn(f"The GPU cannot be used ({cause}), so networks run on the CPU.")
         return CPU
     return torch.device("cuda")
 

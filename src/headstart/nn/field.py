@@ -43,6 +43,13 @@ class Inputs:
         self.kept: dict[Hashable, Any] = {}
 
     @cached_property
+    def tensors(self) -> tuple[Tensor, Tensor]:
+        """`x` and `edge_index`, as PyG's modules take them."""
+        x = self.features.toarray() if isinstance(self.features, sparse.csr_array) else self.features
+        edge_index = torch.tensor(np.stack(self.adjacency.nonzero()), dtype=torch.long, device=self.device)
+        return torch.tensor(x, dtype=torch.float32, device=self.device), edge_index
+
+    @cached_property
     def maxima(self) -> np.ndarray | sparse.csr_array:
         """(n, d) the maximum of each node's neighbours' features."""
         adjacency, blocks = Sparse.from_scipy(self.adjacency, torch.device("cpu")), []
@@ -67,19 +74,19 @@ class Field:
     """
 
     def __init__(self, inputs: Inputs, targets: np.ndarray) -> None:
-        self._inputs = inputs
+        self.inputs = inputs
         self._all = np.arange(inputs.adjacency.shape[0])
         self._levels = [targets]
         self._kept: dict[Hashable, Any] = {}
 
     def features(self, hops: float) -> Tensor | Sparse:
         """The features of the nodes within `hops`."""
-        return self._rows("features", self._inputs.features, hops)
+        return self._rows("features", self.inputs.features, hops)
 
     def maximum(self, x: Tensor | Sparse, hops: float) -> Tensor | Sparse:
         """For each node within `hops`, the maximum of its neighbours' rows. That of the features is kept."""
-        if x is self._kept.get(key := ("features", x.shape[0], x.shape[0]), self._inputs.kept.get(key)):
-            return self._rows("maxima", self._inputs.maxima, hops)
+        if x is self._kept.get(key := ("features", x.shape[0], x.shape[0]), self.inputs.kept.get(key)):
+            return self._rows("maxima", self.inputs.maxima, hops)
         assert isinstance(x, Tensor)
         return self.block(Propagation.MEAN, hops, x).maximum(x)
 
@@ -88,12 +95,12 @@ class Field:
         rows, columns = self._within(hops), self._nodes_of(x)
 
         def build() -> Sparse:
-            matrix = propagation.matrix(self._inputs.adjacency, self._inputs.edges)
+            matrix = propagation.matrix(self.inputs.adjacency, self.inputs.edges)
             if len(rows) < len(self._all):
                 matrix = matrix[rows]
             if len(columns) < len(self._all):
                 matrix = matrix[:, columns]
-            return Sparse.from_scipy(matrix, self._inputs.device)
+            return Sparse.from_scipy(matrix, self.inputs.device)
 
         return self._keep(propagation, rows, columns, build)
 
@@ -113,8 +120,8 @@ class Field:
         def build() -> Tensor | Sparse:
             rows = matrix if len(nodes) == len(self._all) else matrix[nodes]
             if isinstance(rows, sparse.csr_array):
-                return Sparse.from_scipy(rows, self._inputs.device)
-            return torch.as_tensor(rows, dtype=torch.float32, device=self._inputs.device).contiguous()
+                return Sparse.from_scipy(rows, self.inputs.device)
+            return torch.as_tensor(rows, dtype=torch.float32, device=self.inputs.device).contiguous()
 
         return self._keep(kind, nodes, nodes, build)
 
@@ -125,7 +132,7 @@ class Field:
             reached = np.zeros(len(self._all), dtype=bool)
             reached[self._levels[-1]] = True
             if not reached.all():
-                reached[self._inputs.adjacency[self._levels[-1]].indices] = True
+                reached[self.inputs.adjacency[self._levels[-1]].indices] = True
             self._levels.append(self._all if reached.mean() > _WHOLE_ABOVE else np.flatnonzero(reached))
         return self._levels[int(hops)]
 
@@ -133,7 +140,7 @@ class Field:
         return next(nodes for nodes in (self._all, *self._levels) if len(nodes) == x.shape[0])
 
     def _keep[T](self, kind: Hashable, rows: np.ndarray, columns: np.ndarray, build: Callable[[], T]) -> T:
-        kept = self._inputs.kept if len(rows) == len(self._all) else self._kept
+        kept = self.inputs.kept if len(rows) == len(self._all) else self._kept
         key = kind, len(rows), len(columns)
         if key not in kept:
             kept[key] = build()

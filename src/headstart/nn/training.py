@@ -1,4 +1,4 @@
-"""Training of any network that returns logits."""
+"""Training of any network that returns raw scores."""
 
 import math
 import time
@@ -9,34 +9,38 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from headstart.nn.optimizer import Optimizer
 
 
 @dataclass(frozen=True)
-class Examples:
-    """What a network is called with, and the class index of each row that it returns."""
+class LabelledBatch:
+    """What a network is called with, and for each row that it returns a label, and perhaps a weight.
+
+    `criterion` gives each row's loss, from scores and labels.
+    """
 
     inputs: Any
     labels: Tensor
-    class_weights: Tensor | None = None
+    criterion: Callable[[Tensor, Tensor], Tensor]
+    weights: Tensor | None = None
 
-    def loss(self, logits: Tensor) -> Tensor:
-        return cross_entropy(logits, self.labels, self.class_weights)
+    def loss(self, scores: Tensor) -> Tensor:
+        losses = self.criterion(scores, self.labels)
+        return (losses if self.weights is None else losses * self.weights).mean()
 
 
 @dataclass(frozen=True)
 class Training:
-    """How a training ended. `probabilities` are those of the validation nodes at the best epoch."""
+    """How a training ended. `scores` are those of the validation rows at the best epoch."""
 
     epochs: int
     best_epoch: int
-    probabilities: np.ndarray
+    scores: np.ndarray
     timed_out: bool
 
 
-def step(network: nn.Module, optimizer: Optimizer, train: Examples) -> None:
+def step(network: nn.Module, optimizer: Optimizer, train: LabelledBatch) -> None:
     """One step of training."""
     loss = train.loss(network.train()(train.inputs))
     # To look at the loss is to wait for the GPU. There, divergence shows when the epoch is validated.
@@ -63,8 +67,8 @@ def _epochs_until(deadline: float, limit: int) -> Iterator[int]:
 def train_with_early_stopping(
     network: nn.Module,
     optimizer: Optimizer,
-    batches: Callable[[], Iterable[Examples]],
-    validation: Examples,
+    batches: Callable[[], Iterable[LabelledBatch]],
+    validation: LabelledBatch,
     *,
     score: Callable[[np.ndarray], float],
     epochs: int,
@@ -82,18 +86,18 @@ def train_with_early_stopping(
     for epoch in _epochs_until(deadline, epochs):
         for batch in batches():
             step(network, optimizer, batch)
-        logits = infer(network, validation.inputs)
-        loss = validation.loss(logits).item()
+        output = infer(network, validation.inputs)
+        loss = validation.loss(output).item()
         if not math.isfinite(loss):
             raise FloatingPointError("training diverged")
-        probabilities = logits.softmax(dim=1).cpu().numpy()
-        merit = score(probabilities), -loss
+        scores = output.cpu().numpy()
+        merit = score(scores), -loss
         if merit > best:
-            best, best_epoch, best_probabilities, improved = merit, epoch, probabilities, epoch
+            best, best_epoch, best_scores, improved = merit, epoch, scores, epoch
             weights = {name: tensor.clone() for name, tensor in network.state_dict().items()}
         if loss < lowest_loss:
             lowest_loss, improved = loss, epoch
         if stopped := report(epoch, best[0]) or epoch - improved >= patience:
             break
     network.load_state_dict(weights)
-    return Training(epoch, best_epoch, best_probabilities, epoch < epochs and not stopped)
+    return Training(epoch, best_epoch, best_scores, epoch < epochs and not stopped)

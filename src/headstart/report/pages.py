@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from headstart.tables.names import counted, readable
+from headstart.tables.names import counted, readable, score_text
 
 
 def render(template: str, **values: Any) -> str:
@@ -63,7 +63,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "counted": counted,
         "number": lambda value: "-" if value is None else readable(value),
-        "score": lambda value: "-" if value is None else f"{value:.3f}",
+        "score": score_text,
         "words": lambda name: name.replace("_", " "),
     }
     return environment

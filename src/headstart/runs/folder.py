@@ -104,13 +104,12 @@ def write_results(
     write_model: Callable[[Path], None],
     stem: str,
     table: Mapping[str, np.ndarray],
-    summary: dict[str, Any],
-    report: Callable[[dict[str, Any]], str],
+    report: Callable[[list[str]], tuple[dict[str, Any], str]],
     for_csv: Mapping[str, np.ndarray] | None = None,
 ) -> None:
     """Replace the results in a claimed folder, all or none. A folder of an older format gets today's.
 
-    The summary is told if cells were changed or a file was set aside, and `report` makes a page of it.
+    `report` is told if cells were changed or a file was set aside, and gives the summary and its page.
     `for_csv` is the table with its values as the user spelt them, if they have lost that.
     """
     with occupied(folder), staging(folder) as stage:
@@ -127,8 +126,8 @@ def write_results(
         write_json(stage / JOB, read_job(folder) | {"format": FORMAT})
         names = sorted(file.name for file in stage.iterdir())
         notes += [set_aside(folder / name, stage / name) for name in (*names, "report.html", SUMMARY)]
-        summary["warnings"] = list(dict.fromkeys([*summary["warnings"], *filter(None, notes)]))
-        write_text(stage / "report.html", report(summary))
+        summary, page = report(list(filter(None, notes)))
+        write_text(stage / "report.html", page)
         write_json(stage / SUMMARY, summary)
         move_in(stage, folder)
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from headstart.errors import InputError
+from headstart.errors import InputError, warn
 from headstart.runs.output import crc32, write_json
 
 CHECKSUMS = "checksums.json"
@@ -84,10 +83,7 @@ def check_model_without_checksums(folder: Path, summary: Mapping[str, Any]) -> N
     zeros = len(content) - len(content.rstrip(b"\0"))
     # True weights can end in zeros too, so this proves nothing.
     if zeros >= max(_DISK_BLOCK, len(content) // 10):
-        warnings.warn(
-            f"{path} ends in {zeros:,} zero bytes, and may be damaged. Its format has no checksum to tell.",
-            stacklevel=2,
-        )
+        warn(f"{path} ends in {zeros:,} zero bytes, and may be damaged. Its format has no checksum to tell.")
 
 
 def _copies_of_members(folder: Path, summary: Mapping[str, Any]) -> dict[int, Path]:

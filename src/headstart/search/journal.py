@@ -62,7 +62,7 @@ class Journal:
         _, found = _read_head(folder)
         if wanted not in (None, found):
             raise InputError(
-                f"{folder.parent} holds a run that began with --as-of {found}. Choose another --out."
+                f"{folder.parent} holds a run that began with --as-of={found}. Choose another --out."
             )
         return found
 

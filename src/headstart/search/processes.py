@@ -18,6 +18,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
+import cloudpickle
+
 from headstart.knowledge.records import Status
 from headstart.machine import THREAD_VARIABLES
 from headstart.search.jobs import Job, Outcome, Progress
@@ -64,7 +66,7 @@ class _Process:
     def _write(self, message: Any) -> None:
         assert self._child.stdin
         try:
-            pickle.dump(message, self._child.stdin, pickle.HIGHEST_PROTOCOL)
+            cloudpickle.dump(message, self._child.stdin, pickle.HIGHEST_PROTOCOL)
             self._child.stdin.flush()
         except Exception:
             # A worker with half a message would wait for ever. Its death is reported by the reader.

@@ -169,7 +169,7 @@ def _connect(address: str) -> None:
     if not reachable:
         raise InputError(
             "--ray works only on a machine of the cluster, and no Ray node runs on this one. Run headstart "
-            f"on a node, or first join without taking trials: ray start --address {address} --num-cpus 0"
+            f"on a node, or first join without taking trials: `ray start --address {address} --num-cpus 0`"
         )
 
 

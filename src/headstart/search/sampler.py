@@ -3,7 +3,6 @@
 import math
 import os
 import threading
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -17,7 +16,7 @@ from optuna.samplers import BaseSampler, TPESampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from headstart.errors import InputError
+from headstart.errors import InputError, warn
 from headstart.knowledge.distributions import domain_of
 from headstart.knowledge.domains import Choice, Domain, Range, is_number, plain
 from headstart.knowledge.graph import HasStore, Knowledge
@@ -151,7 +150,7 @@ class TransferSampler(BaseSampler):
                 result = replace(result_of(trial, state, values[0] if values else None, template), cost=cost)
                 self._memory.record(self._dataset, [result], _STORE_SECONDS)
                 for warning in self._memory.warnings:
-                    warnings.warn(warning, stacklevel=2)
+                    warn(warning)
 
     def _plan(self, study: Study, trial: FrozenTrial) -> Config | None:
         """A whole config for this trial, or None if it is TPE's."""

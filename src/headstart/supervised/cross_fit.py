@@ -1,48 +1,102 @@
-"""Predictions for the nodes that trained a model, from models that did not see them."""
+"""The one owner of folds, their deadlines, out-of-fold predictions and refits."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from headstart.graphs.graph import UNLABELLED
+from headstart.knowledge.records import Status
+from headstart.runs.folder import part
+from headstart.runs.format_2 import trial_arrays
 from headstart.search.jobs import shares
-from headstart.supervised.ensemble import Ensemble
-from headstart.supervised.learner import TrainBudget
+from headstart.supervised.designs import Design
+from headstart.supervised.learner import Fitted, Learner, TrainBudget, View, Weights
 from headstart.supervised.problem import Problem
-
-FOLDS = 3
+from headstart.transfer.strategy import Measures
 
 
 @dataclass(frozen=True, eq=False)
-class OutOfFold:
-    """Some nodes with their probabilities and predicted classes, and the models that gave them."""
+class Trained:
+    """A design's model, which is the mean of one for each fold.
 
-    nodes: np.ndarray
-    probabilities: np.ndarray
-    predicted: np.ndarray
-    models: tuple[str, ...]
-    validation_score: float
-
-
-def cross_fit(problem: Problem, ensemble: Ensemble, leaders: np.ndarray, deadline: float) -> OutOfFold:
-    """For the training nodes that no fold validates. The members, simple models, are fitted anew.
-
-    Nodes with one leader are in one fold. Folds do not depend on the labels.
+    Attributes:
+        predictions: (m, k) for all examples.
+        validation: For each fold's validation examples in turn, made without their labels.
     """
-    nodes = np.setdiff1d(problem.trained_on, problem.validated)
-    groups, group_of = np.unique(leaders[nodes], return_inverse=True)
-    fold_of = np.random.default_rng(0).permutation(len(groups))[group_of] % FOLDS
-    probabilities = np.zeros((len(nodes), len(problem.classes)), dtype=np.float32)
-    members = list(zip(ensemble.members, ensemble.shares, strict=True))
-    fits = [(fold, *member) for fold in np.unique(fold_of) for member in members]
-    for (fold, member, share), until in shares(fits, deadline):
-        held_out = nodes[fold_of == fold]
-        labels = problem.labels.copy()
-        labels[held_out] = UNLABELLED
-        learner = member.design.learner()
-        weights = learner.retrain(replace(problem, labels=labels), {}, member.best_step, TrainBudget(until))
-        probabilities[fold_of == fold] += share * learner.predict(weights, problem.view)[held_out]
-    threshold = problem.metric.threshold(problem.validation_labels, ensemble.validation)
-    models = tuple(member.design.description for member in ensemble.members) if len(nodes) else ()
-    predicted = problem.metric.decide(probabilities, threshold)
-    return OutOfFold(nodes, probabilities, predicted, models, problem.validate(ensemble.validation))
+
+    folds: tuple[Weights, ...]
+    predictions: np.ndarray
+    validation: np.ndarray
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return pack_folds(self.folds, "weights/") | {
+            "predictions": self.predictions,
+            "validation": self.validation,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        arrays = arrays if "predictions" in arrays else trial_arrays(arrays)
+        return cls(unpack_folds(arrays, "weights/"), arrays["predictions"], arrays["validation"])
+
+
+def cross_fit(design: Design, problem: Problem, budget: TrainBudget) -> tuple[Trained, Measures]:
+    """Fit each fold within its share of the time, and validate it."""
+    learner, fits, validation = design.learner(), list[Fitted](), []
+    for (train, held_out), deadline in shares(problem.folds, budget.deadline):
+        view = problem.knowing(problem.target.only(problem.labels, train))
+        own = replace(budget, deadline=deadline, seed=budget.seed + len(fits))
+        fits.append(fit := learner.fit(view, problem.validating(held_out, problem.labels), own))
+        validation.append(
+            predict(learner, [fit.weights], view)[held_out] if fit.validation is None else fit.validation
+        )
+    folds = tuple(fit.weights for fit in fits)
+    trained = Trained(
+        folds, predict(learner, folds, problem.knowing(problem.training_labels)), np.concatenate(validation)
+    )
+    measures = Measures(
+        status=Status.TIMED_OUT if any(fit.timed_out for fit in fits) else Status.COMPLETE,
+        score=problem.validation.gain(trained.validation),
+        steps=max(fit.steps for fit in fits),
+        best_step=max(fit.best_step for fit in fits),
+        parameters=fits[0].parameters,
+        hardware={"gpu": fits[0].gpu},
+    )
+    return trained, measures
+
+
+def refit(
+    design: Design, problem: Problem, labels: np.ndarray, folds: Sequence[Weights], budget: TrainBudget
+) -> Trained:
+    """A model of all these labels, from one that was best after `budget.steps` on fewer."""
+    learner, view = design.learner(), problem.knowing(labels)
+    own = problem.validating(view.known.rows, labels)
+    starts: Sequence[Weights | None] = folds if design.family.warm_start and folds else [None]
+    refitted = tuple(
+        learner.fit(view, own, replace(budget, deadline=deadline, start=start)).weights
+        for start, deadline in shares(starts, budget.deadline)
+    )
+    return Trained(refitted, predict(learner, refitted, view), np.empty(0))
+
+
+def predict(learner: Learner, folds: Sequence[Weights], view: View) -> np.ndarray:
+    """The mean of the folds' predictions."""
+    total = sum(np.asarray(learner.predict(weights, view), np.float32) for weights in folds)
+    predictions, shape = np.asarray(total / len(folds)), (len(view.known.labels), view.known.target.width)
+    if predictions.shape != shape:
+        raise ValueError(f"predict gave an array of shape {predictions.shape}, and not {shape}")
+    if not np.isfinite(predictions).all():
+        raise FloatingPointError("training diverged")
+    return predictions
+
+
+def pack_folds(folds: Sequence[Weights], prefix: str) -> dict[str, np.ndarray]:
+    return {f"{prefix}{fold}/{name}": x for fold, weights in enumerate(folds) for name, x in weights.items()}
+
+
+def unpack_folds(arrays: Mapping[str, np.ndarray], prefix: str) -> tuple[Weights, ...]:
+    """A model without weights has one fold."""
+    own = part(arrays, prefix)
+    count = len({name.partition("/")[0] for name in own})
+    return tuple(part(own, f"{fold}/") for fold in range(count or 1))

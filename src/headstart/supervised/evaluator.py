@@ -1,54 +1,32 @@
-"""Evaluating the configs of a space on a graph, in a worker."""
+"""Evaluating designs, in a worker."""
 
 import platform
 from dataclasses import replace
 
-import numpy as np
 import torch
 
-from headstart.knowledge.records import Config, Status
+from headstart.knowledge.records import Status
 from headstart.search.jobs import Job, Outcome, Report
-from headstart.supervised.designs import Design
-from headstart.supervised.learner import Applied, TrainBudget, Weights
-from headstart.supervised.problem import Problem, Refit
+from headstart.supervised.cross_fit import cross_fit, refit
+from headstart.supervised.learner import TrainBudget
+from headstart.supervised.plan import Searched
+from headstart.supervised.problem import Problem
+from headstart.supervised.stages import Refit
 
 
-class NodeEvaluator:
-    def __init__(self, task: tuple[Problem, str]) -> None:
-        """For a problem and the name of a space."""
+class DesignEvaluator:
+    def __init__(self, task: tuple[Problem, Searched]) -> None:
         # Weight decay drives unused weights into the denormal range, where arithmetic is very slow.
         torch.set_flush_denormal(True)
-        self._problem, self._space = task
+        self._problem, self._searched = task
 
     def __call__(self, job: Job, report: Report) -> Outcome:
-        problem, learner = self._problem, Design(self._space, job.config, job.settings).learner()
-        sitting = TrainBudget(job.deadline, job.seed, report)
-
-        def arrays(weights: Weights, validation: np.ndarray) -> dict[str, np.ndarray]:
-            probabilities = learner.predict(weights, problem.view)
-            if not np.isfinite(probabilities).all():
-                raise FloatingPointError("training diverged")
-            return Applied(weights, probabilities, validation).arrays()
-
+        design = self._searched.design(job.config, job.settings)
+        budget = TrainBudget(deadline=job.deadline, seed=job.seed, report=report)
         if isinstance(job, Refit):
-            weights = learner.retrain(replace(problem, labels=job.labels), job.weights, job.steps, sitting)
-            return Outcome(status=Status.COMPLETE, arrays=arrays(weights, np.empty(0)))
-        trained = learner.train(problem, sitting)
-        return Outcome(
-            status=Status.TIMED_OUT if trained.effort.timed_out else Status.COMPLETE,
-            score=problem.validate(trained.validation),
-            steps=trained.effort.steps,
-            best_step=trained.effort.best_step,
-            parameters=trained.parameters,
-            hardware=_hardware(trained.gpu),
-            arrays=arrays(trained.weights, trained.validation),
-        )
-
-
-def _hardware(gpu: str | None) -> Config:
-    return {
-        "cpu": platform.machine(),
-        "gpu": gpu,
-        "os": platform.system(),
-        "threads": torch.get_num_threads(),
-    }
+            trained = refit(design, self._problem, job.labels, job.folds, replace(budget, steps=job.steps))
+            return Outcome(status=Status.COMPLETE, arrays=trained.arrays())
+        trained, measures = cross_fit(design, self._problem, budget)
+        machine = {"cpu": platform.machine(), "os": platform.system(), "threads": torch.get_num_threads()}
+        outcome = Outcome(**vars(measures), arrays=trained.arrays())
+        return replace(outcome, hardware={**measures.hardware, **machine})

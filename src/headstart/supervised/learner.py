@@ -1,89 +1,95 @@
-"""What every kind of node classifier can do."""
+"""The contract of a model: it fits one fold, and predicts."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Protocol, Self
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from headstart.graphs.view import View
-from headstart.runs.folder import part
 from headstart.search.jobs import Report
-from headstart.supervised.problem import Problem
+from headstart.supervised.metrics import Metric
+from headstart.supervised.target import Known, Target
 
 Weights = Mapping[str, np.ndarray]
 
-NODE_WEIGHTS = frozenset({"labels", "anchors"})
-"""The weights that refer to nodes, which a saved model lays out anew for each graph:
 
-- "labels", (n,): the class of each node whose label the model takes as input, else `UNLABELLED`.
-- "anchors", (a,): the node behind each column of adjacency rows, or -1 if the graph lacks it.
-"""
+class View(Protocol):
+    """All that a model may see: the data, and the known labels. Each task has its own kind."""
 
+    @property
+    def known(self) -> Known: ...
 
-@dataclass(frozen=True)
-class TrainBudget:
-    """The conditions of one training: stop by `deadline`, a `time.time()`, and `report` along the way."""
+    def knowing(self, known: Known) -> Self:
+        """The same data with other known labels."""
 
-    deadline: float = float("inf")
-    seed: int = 0
-    report: Report = lambda step, score: False
-
-
-@dataclass(frozen=True)
-class Effort:
-    """Epochs, rounds or iterations: how many were run and which was best, at most over the folds."""
-
-    steps: int = 1
-    best_step: int = 1
-    timed_out: bool = False
-
-    def __or__(self, other: Effort) -> Effort:
-        steps, best_step = max(self.steps, other.steps), max(self.best_step, other.best_step)
-        return Effort(steps, best_step, self.timed_out or other.timed_out)
+    def release(self) -> None:
+        """Let go of all that models have derived from the data."""
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
-    """A model, and its probabilities for each fold's validation nodes in turn, made without their labels.
+class Validation:
+    """The examples by which a training may be stopped, and must not learn. In a refit they are its own."""
 
-    `gpu` names the card that trained it, if one did.
+    rows: np.ndarray
+    labels: np.ndarray
+    target: Target
+    metric: Metric
+
+    @property
+    def encoded(self) -> np.ndarray:
+        return self.target.encode(self.labels)
+
+    def gain(self, predictions: np.ndarray) -> float:
+        """The metric for a prediction of each row, signed so that more is better."""
+        return self.metric.gain(self.target, self.labels, predictions)
+
+    def sample(self, most: int, rng: np.random.Generator) -> Self:
+        chosen = np.sort(rng.choice(len(self.rows), min(len(self.rows), most), replace=False))
+        return replace(self, rows=self.rows[chosen], labels=self.labels[chosen])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainBudget:
+    """The conditions of one training.
+
+    Attributes:
+        deadline: A `time.time()` by which to return the best so far.
+        report: Takes each step and the best gain so far, and says whether to stop.
+        steps: In a refit on all labels, the step at which the model was best on fewer.
+        start: In a refit, that model's weights, if its family has `warm_start`.
+    """
+
+    deadline: float = math.inf
+    seed: int = 0
+    report: Report = lambda step, gain: False
+    steps: int | None = None
+    start: Weights | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model for one fold.
+
+    Attributes:
+        weights: All that `predict` needs, as arrays.
+        validation: Its predictions for the validation rows, if they are at hand.
+        steps, best_step: Epochs, rounds or iterations: how many were run, and which was best.
+        gpu: The name of the card that trained it, if one did.
     """
 
     weights: Weights
-    validation: np.ndarray
-    effort: Effort = Effort()
+    validation: np.ndarray | None = None
+    steps: int = 1
+    best_step: int = 1
+    timed_out: bool = False
     parameters: int | None = None
     gpu: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Applied:
-    """A model's weights with its probabilities: (n, k) for all nodes, and those of `Trained`."""
-
-    weights: Weights
-    probabilities: np.ndarray
-    validation: np.ndarray
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        weights = {f"weights/{name}": array for name, array in self.weights.items()}
-        return weights | {"probabilities": self.probabilities, "validation": self.validation}
-
-    @classmethod
-    def of(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(part(arrays, "weights/"), arrays["probabilities"], arrays["validation"])
-
-
 class Learner(Protocol):
-    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
-        """One model for each fold. Together they are the result."""
+    def fit(self, view: Any, validation: Validation, budget: TrainBudget) -> Fitted:
+        """Learn from the labels in `view.known`."""
 
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
-        """A model for all of the problem's labels, from one that was best after `steps` on fewer."""
-
-    def predict(self, weights: Weights, view: View) -> np.ndarray:
-        """(n, k) probabilities."""
-
-
-Weighted = tuple[Learner, Weights, float]
-"""A member of an ensemble: its kind, its weights and its share."""
+    def predict(self, weights: Weights, view: Any) -> np.ndarray:
+        """(m, k) predictions for all the view's examples."""

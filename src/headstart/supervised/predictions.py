@@ -1,75 +1,86 @@
-"""A prediction for each of some nodes, and the table that shows them."""
+"""What a fit hands over for each example. No prediction rests on its own example's label."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from headstart.graphs.graph import Graph, Part
+from headstart.search.jobs import shares
+from headstart.supervised.cross_fit import refit
+from headstart.supervised.ensemble import Ensemble
+from headstart.supervised.learner import TrainBudget
+from headstart.supervised.problem import Problem
+from headstart.supervised.target import Target
 
-MOST_CLASS_COLUMNS = 50
+FOLDS = 3
+
+
+class Part(IntEnum):
+    """The part of a split that an example is in."""
+
+    NONE = 0
+    TRAIN = 1
+    VALIDATION = 2
+    TEST = 3
+
 
 _PART_NAMES = np.array(["" if each is Part.NONE else each.name.lower() for each in Part], dtype=object)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Predictions:
-    """m nodes with their (m, k) probabilities, their predicted indices into `classes`, and their `Part`."""
+    """For m examples: the (m, k) `predictions`, the labels that are `decided`, and the target's `columns`."""
 
-    classes: tuple[str, ...]
-    ids: np.ndarray
-    probabilities: np.ndarray
-    predicted: np.ndarray
-    parts: np.ndarray
-    text_classes: bool = False
+    target: Target
+    predictions: np.ndarray
+    decided: np.ndarray
+    columns: dict[str, np.ndarray]
 
-    def typed_like(self, graph: Graph) -> Self:
-        """With ids that are whole numbers as integers, and with what the graph stored as text kept so."""
-        ids = pa.array(self.ids, pa.large_string())
-        whole = not graph.text_ids and not pc.match_substring_regex(ids, r"^(0|-?[1-9]\d{0,17})$").false_count
-        typed = ids.cast(pa.int64()).to_numpy().copy() if whole else self.ids
-        return replace(self, ids=typed, text_classes=graph.layout.get("text_classes", False))
+    @classmethod
+    def decided_by(cls, target: Target, predictions: np.ndarray) -> Self:
+        return cls(target, predictions, target.decide(predictions), target.columns(predictions))
 
-    def rows(self, rows: np.ndarray) -> Self:
-        return replace(
-            self,
-            ids=self.ids[rows],
-            probabilities=self.probabilities[rows],
-            predicted=self.predicted[rows],
-            parts=self.parts[rows],
-        )
+    def overwrite(self, rows: np.ndarray, target: Target, predictions: np.ndarray) -> None:
+        """Give some rows the predictions of another model, which has its own cut-offs."""
+        self.predictions[rows], self.decided[rows] = predictions, target.decide(predictions)
+        for name, column in target.columns(predictions).items():
+            self.columns[name][rows] = column
 
-    def table(self, *, as_spelt: bool = False) -> dict[str, np.ndarray]:
-        """The columns of `predictions.csv`. Classes have their own type, unless they are wanted as text."""
-        classes = typed_classes(self.classes, text=as_spelt or self.text_classes)
-        columns = {
-            "id": self.ids,
-            "prediction": (classes.astype(object) if classes.dtype.kind == "U" else classes)[self.predicted],
-            "confidence": self.probabilities[np.arange(len(self.ids)), self.predicted],
-            "split": _PART_NAMES[self.parts],
-        }
-        if len(self.classes) <= MOST_CLASS_COLUMNS:
-            columns |= {f"p_{name}": p for name, p in zip(self.classes, self.probabilities.T, strict=True)}
-        return columns
+    def take(self, rows: np.ndarray) -> Self:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, predictions=self.predictions[rows], decided=self.decided[rows], columns=columns)
+
+    def table(self, ids: np.ndarray, parts: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of `predictions.csv`."""
+        first = {name: column for name, column in self.columns.items() if not name.startswith("p_")}
+        return {"id": ids, **first, "split": _PART_NAMES[parts], **self.columns}
 
 
-def typed_classes(names: Sequence[str], *, text: bool = False) -> np.ndarray:
-    """Booleans, integers or floats if all are written as Python would write them, unless they are `text`."""
-    if text:
-        return np.array(names)
-    if sorted(name.casefold() for name in names) == ["false", "true"]:
-        return np.array([name.casefold() == "true" for name in names])
-    for kind in np.int64, np.float64:
-        try:
-            values = np.array([kind(name) for name in names])
-        except ValueError, OverflowError:
-            continue
-        written = all(
-            str(value) in (name, f"{name}.0") for value, name in zip(values.tolist(), names, strict=True)
-        )
-        if written and np.isfinite(values).all() and len(np.unique(values)) == len(names):
-            return values
-    return np.array(names)
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """Predictions for some training examples, with the blend of simple models that gave them."""
+
+    rows: np.ndarray
+    predictions: np.ndarray
+    ensemble: Ensemble
+
+
+def out_of_fold(problem: Problem, ensemble: Ensemble, leaders: np.ndarray, deadline: float) -> OutOfFold:
+    """For the training examples that no fold validates. The members, simple models, are fitted anew.
+
+    Examples with one leader are in one fold. Folds do not depend on the labels.
+    """
+    target = problem.target
+    rows = np.setdiff1d(np.flatnonzero(target.is_known(problem.training_labels)), problem.validation.rows)
+    groups, group_of = np.unique(leaders[rows], return_inverse=True)
+    fold_of = np.random.default_rng(0).permutation(len(groups))[group_of] % FOLDS
+    predictions = np.zeros((len(rows), target.width), dtype=np.float32)
+    members = list(zip(ensemble.members, ensemble.shares, strict=True))
+    fits = [(fold, *member) for fold in np.unique(fold_of) for member in members]
+    for (fold, member, share), until in shares(fits, deadline):
+        held_out, labels = rows[fold_of == fold], problem.labels.copy()
+        labels[held_out] = target.blank(len(held_out))
+        model = refit(member.design, problem, labels, (), TrainBudget(deadline=until, steps=member.best_step))
+        predictions[fold_of == fold] += share * model.predictions[held_out]
+    return OutOfFold(rows, predictions, ensemble)

@@ -2,28 +2,27 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from headstart import machine
 from headstart.errors import InputError
-from headstart.graphs.footprint import memory_share
-from headstart.graphs.spaces.gnn import GnnSpace
-from headstart.knowledge.records import Status
+from headstart.knowledge.records import Config, Status
 from headstart.knowledge.sources import Sources
-from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Outcome, shares
+from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Job, Outcome, shares
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
-from headstart.supervised.cross_fit import FOLDS, OutOfFold, cross_fit
-from headstart.supervised.designs import FEATURES_ONLY, SIMPLE, Design
+from headstart.supervised.cross_fit import Trained, cross_fit, refit
 from headstart.supervised.ensemble import Candidate, Ensemble
-from headstart.supervised.learner import Applied, TrainBudget
-from headstart.supervised.options import Options
-from headstart.supervised.problem import Problem, Refit
-from headstart.tables.names import counted
+from headstart.supervised.learner import TrainBudget, Weights
+from headstart.supervised.plan import Plan, Searched
+from headstart.supervised.predictions import FOLDS, OutOfFold, out_of_fold
+from headstart.supervised.problem import Problem
+from headstart.supervised.task import Task
+from headstart.tables.names import counted, score_text
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Trial
 
@@ -32,180 +31,192 @@ Announce = Callable[[str, bool], None]
 
 # The most that each may take, as shares of the whole time.
 _SIMPLE_SHARE = 0.2
-_CROSS_FIT_SHARE = 0.1
+_OUT_OF_FOLD_SHARE = 0.1
 _TRIAL_SHARE = 0.4
 _REFIT_SHARE = 0.15
 _FINISH_SHARE = 0.03
 # However short the whole time is, these are allowed. A first trial also waits for torch to load.
 _SIMPLE_SECONDS = 1
-_CROSS_FIT_SECONDS = 0.5
+_OUT_OF_FOLD_SECONDS = 0.5
 _TRIAL_SECONDS = 5
 _FEWEST_STEPS = 60
-# What label propagation takes on a large graph, for each edge end and class.
-_SECONDS_PER_MESSAGE = 5e-8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Refit(Job):
+    """Train a scored model, which was best after `steps`, on all of `labels`."""
+
+    folds: Sequence[Weights]
+    labels: np.ndarray
+    steps: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Stages:
-    problem: Problem
-    options: Options
-    sources: Sources
+    """`sources` are by the name of their space."""
+
+    task: Task
+    plan: Plan
+    searched: Searched
+    sources: Mapping[str, Sources]
     journal: Journal
     executor: Executor
     announce: Announce
     deadline: float
-    workers: int = 1
+    workers: int
+
+    @property
+    def problem(self) -> Problem:
+        return self.task.problem
 
     def simple_models(self) -> Iterator[Candidate]:
-        problem = self.problem
-        seconds = max(_SIMPLE_SHARE * self.options.seconds, _SIMPLE_SECONDS)
-        for design, deadline in shares(self._affordable(seconds), time.time() + seconds):
+        problem, recipe = self.problem, self.plan.recipe
+        seconds = max(_SIMPLE_SHARE * self.plan.seconds, _SIMPLE_SECONDS)
+        affordable = self.task.simple(min(seconds, max(self.deadline - time.time(), _SIMPLE_SECONDS)))
+        wanted = (*affordable, *(recipe.designs if recipe else ()))
+        designs = [design for design in self.plan.catalogue.simple if design in wanted]
+        for design, deadline in shares(designs, time.time() + seconds):
             self.announce(design.description, False)
-            learner, started = design.learner(), time.time()
-            trained = learner.train(problem, TrainBudget(deadline))
-            probabilities = learner.predict(trained.weights, problem.view)
-            model = Applied(trained.weights, probabilities, trained.validation)
-            score = problem.validate(trained.validation)
-            yield Candidate(design, model, score, trained.effort.best_step, cost=time.time() - started)
-            self.announce(f"{'simple':9} {score:.4f}  {design.description}", True)
+            started = time.time()
+            model, measures = cross_fit(design, problem, TrainBudget(deadline=deadline))
+            gain, step, cost = measures.score or 0, measures.best_step or 1, time.time() - started
+            yield Candidate(design, model, problem.training_labels, gain, step, cost=cost)
+            self.announce(f"{'simple':9} {self._shown(gain)}  {design.description}", True)
 
-    def cross_fit(self, simple: Sequence[Candidate], leaders: np.ndarray) -> OutOfFold:
-        """Predictions for the training nodes, from the best blend of simple models that time allows."""
-        self.announce("predicting the training nodes out of fold", False)
-        seconds = max(_CROSS_FIT_SHARE * self.options.seconds, _CROSS_FIT_SECONDS)
-        wanted = self.options.config.designs if self.options.config else ()
-        ranked = sorted([c for c in simple if c.design in wanted] or simple, key=lambda c: -c.score)
+    def out_of_fold(self, simple: Sequence[Candidate]) -> OutOfFold:
+        """Predictions for the training examples, from the best blend of simple models that time allows."""
+        self.announce("predicting the training rows out of fold", False)
+        seconds = max(_OUT_OF_FOLD_SHARE * self.plan.seconds, _OUT_OF_FOLD_SECONDS)
+        wanted = self.plan.recipe.designs if self.plan.recipe else ()
         affordable: list[Candidate] = []
-        for candidate in ranked:
+        for candidate in sorted([c for c in simple if c.design in wanted] or simple, key=lambda c: -c.gain):
             if FOLDS * sum(each.cost for each in (*affordable, candidate)) <= seconds:
                 affordable.append(candidate)
         ensemble = Ensemble.select(self.problem, affordable or simple[:1])
-        return cross_fit(self.problem, ensemble, leaders, time.time() + seconds)
+        return out_of_fold(self.problem, ensemble, self.task.leaders, time.time() + seconds)
 
-    def search(self, simple: Sequence[Candidate], *, refit: bool) -> Iterator[Trial]:
-        """Each trial, once it is in the journal. With `refit`, time is left for that."""
-        options, space = self.options, self.options.searched
-        share = _REFIT_SHARE if refit else _FINISH_SHARE
-        reserve = share * options.seconds if math.isfinite(options.seconds) else 0
-        longest = max(_TRIAL_SHARE * options.seconds, _TRIAL_SECONDS)
-        # One fold's score says too little of all four. A cell's settings may keep it at chance for long.
-        prune = len(self.problem.folds) == 1 and space.name == GnnSpace.name
-        budget = Budget(deadline=self.deadline - reserve, slack=reserve, retry=bool(options.config))
-        if not options.config:
-            limits = {"trials": options.trials, "patience": options.patience, "goal": options.stop_at}
-            given_limits: dict[str, Any] = {name: limit for name, limit in limits.items() if limit}
-            budget = replace(budget, seconds_per_trial=longest, prune=prune, **given_limits)
-        given, strategy = (
-            list(self._as_trials(simple)),
-            options.proposer(self.problem.metric.name, self._limits(budget)),
-        )
+    def search(self, simple: Sequence[Candidate]) -> Iterator[Trial]:
+        """Each trial, once it is in the journal."""
+        space, budget = self.searched.main, self._budget()
+        strategy = self.plan.strategy(self.searched, self.sources, self.problem.metric, self._limits(budget))
+        sources, given = self.sources[space.name], list(self._as_trials(simple))
         for news in search(
-            space, self.sources, strategy, self.executor, self.journal, budget, options.seed, given
+            space, sources, strategy, self.executor, self.journal, budget, self.plan.seed, given
         ):
-            self.announce(_line(news, space.describe(news.proposal.config)), isinstance(news, Trial))
+            self.announce(self._line(news), isinstance(news, Trial))
             if isinstance(news, Trial):
                 yield news
 
-    def choose(self, simple: Sequence[Candidate], *, wary: bool) -> Ensemble:
+    def choose(self, simple: Sequence[Candidate]) -> Ensemble:
         """The recipe that the user gave, or else the ensemble that validation supports."""
-        options, journal, space = self.options, self.journal, self.options.searched
-        found = {
-            candidate.design.identity: candidate
-            for candidate in (*simple, *map(self._candidate, journal.kept))
-        }
-        if options.config:
-            if any(design.identity not in found for design in options.config.designs):
+        journal, space = self.journal, self.searched.main
+        found = {candidate.design: candidate for candidate in (*simple, *map(self._candidate, journal.kept))}
+        if recipe := self.plan.recipe:
+            if any(design not in found for design in recipe.designs):
                 errors = [trial.error for trial in journal.trials if trial.error]
                 cause = errors[-1] if errors else "the time ran out; allow more --time"
                 raise InputError(f"The design of --config was not trained: {cause}.")
-            members = tuple(found[design.identity] for design in options.config.designs)
-            return Ensemble(members, options.config.shares).with_spare(simple)
+            return Ensemble(tuple(found[design] for design in recipe.designs), recipe.shares).with_spare(
+                simple
+            )
 
-        order = options.proposer(self.problem.metric.name).choose(
-            space, self.sources, [*self._as_trials(simple), *journal.trials]
-        )
-        candidates = [found[t.proposal.identity] for t in order if t.proposal.identity in found]
+        strategy = self.plan.strategy(self.searched, self.sources, self.problem.metric, ResourceLimits())
+        order = strategy.choose(space, self.sources[space.name], [*self._as_trials(simple), *journal.trials])
+        designs = (self.searched.design(trial.proposal.config, trial.proposal.settings) for trial in order)
+        candidates = [found[design] for design in designs if design in found]
         # Simple models outside the space compete too, unless the user asked for that space.
-        if not (options.space and candidates):
-            for other in (candidate for candidate in simple if candidate not in candidates):
-                leads = not candidates or other.score > candidates[0].score
-                candidates.insert(0 if leads else len(candidates), other)
-        return Ensemble.select(self.problem, candidates, wary=wary).with_spare(found.values())
+        outside = [candidate for candidate in simple if candidate.design.space.name != space.name]
+        for other in simple if not candidates else () if self.plan.options.space else outside:
+            leads = not candidates or other.gain > candidates[0].gain
+            candidates.insert(0 if leads else len(candidates), other)
+        return Ensemble.select(self.problem, candidates, wary=self.task.wary).with_spare(found.values())
 
-    def refit(self, ensemble: Ensemble, labels: np.ndarray, *, longer: bool) -> Ensemble:
-        """Each member trained on all these labels, unless there is no time, or it then fits them worse.
-
-        Trials that were validated far from their labels stop very early, and need to go on for `longer`.
-        """
+    def refit(self, ensemble: Ensemble, labels: np.ndarray) -> Ensemble:
+        """Each member trained on all these labels, unless there is no time, or it then fits them worse."""
         self.announce("training on all labels", False)
-        problem, members = replace(self.problem, labels=labels), []
-
-        def merit(model: Applied) -> float:
-            return problem.metric.validate(labels[problem.labelled], model.probabilities[problem.labelled])
-
+        own, members = (
+            self.problem.validating(np.flatnonzero(self.problem.target.is_known(labels)), labels),
+            [],
+        )
         for member, deadline in shares(ensemble.members, self.deadline):
-            fewest = _FEWEST_STEPS if longer and member.trial is not None and not self.options.large else 0
-            model = self._refit(replace(member, best_step=max(member.best_step, fewest)), problem, deadline)
-            better = model is not None and merit(model) >= merit(member.model)
-            members.append(replace(member, model=model, refitted=True) if model and better else member)
+            model = self._refit(member, labels, deadline)
+            if model and own.gain(model.predictions[own.rows]) >= own.gain(
+                member.model.predictions[own.rows]
+            ):
+                member = replace(member, model=model, labels=labels, refitted=True)
+            members.append(member)
         return replace(ensemble, members=tuple(members))
 
-    def _affordable(self, seconds: float) -> Sequence[Design]:
-        """The simple models that fit in so many seconds. On a large graph, trials propagate faster."""
-        if self.options.config:
-            needed = (FEATURES_ONLY, *self.options.config.designs)
-            return [design for design in SIMPLE if design in needed or not self.options.large]
-        spreading = _SECONDS_PER_MESSAGE * self.problem.view.adjacency.nnz * len(self.problem.classes)
-        if spreading > min(seconds, max(self.deadline - time.time(), _SIMPLE_SECONDS)):
-            return [FEATURES_ONLY]
-        return SIMPLE[:2] if self.options.large else SIMPLE
+    def _budget(self) -> Budget:
+        """Time is left for the refit, if there is to be one."""
+        options, seconds = self.plan.options, self.plan.seconds
+        share = _FINISH_SHARE if self.task.all_labels is None else _REFIT_SHARE
+        reserve = share * seconds if math.isfinite(seconds) else 0
+        budget = Budget(deadline=self.deadline - reserve, slack=reserve, retry=bool(self.plan.recipe))
+        if self.plan.recipe:
+            return budget
+        goal = None if options.stop_at is None else self.problem.metric.sign * options.stop_at
+        limits: dict[str, Any] = {"trials": options.trials, "patience": options.patience, "goal": goal}
+        return replace(
+            budget,
+            seconds_per_trial=max(_TRIAL_SHARE * seconds, _TRIAL_SECONDS),
+            prune=self.searched.main.prunes and len(self.problem.folds) == 1,  # One fold says little of four.
+            **{name: limit for name, limit in limits.items() if limit is not None},
+        )
+
+    def _limits(self, budget: Budget) -> ResourceLimits:
+        problem, options = self.problem, self.plan.options
+
+        def memory(config: Config) -> float:
+            family = self.searched.space_of(config).family_of(config)
+            peak = family.peak_bytes(config, problem.view, problem.target.width, len(problem.folds))
+            return self.workers * peak / machine.memory()
+
+        timed = math.isfinite(self.plan.seconds) and (options.llm or not options.trials)
+        return ResourceLimits(thrifty=True, seconds=budget.seconds_now if timed else None, memory=memory)
 
     def _as_trials(self, simple: Sequence[Candidate]) -> Iterator[Trial]:
         """The simple models that are in the searched space, which tell the strategy much for nothing."""
-        for candidate in simple:
-            if candidate.design.space == self.options.searched.name:
-                proposal, score, cost = Proposal(candidate.design.config), candidate.score, candidate.cost
+        for each in simple:
+            if each.design.space.name == self.searched.main.name:
+                proposal = Proposal(each.design.config)
                 yield Trial(
-                    number=0, proposal=proposal, seed=0, status=Status.COMPLETE, score=score, cost=cost
+                    number=0,
+                    proposal=proposal,
+                    seed=0,
+                    status=Status.COMPLETE,
+                    score=each.gain,
+                    cost=each.cost,
                 )
 
-    def _limits(self, budget: Budget) -> ResourceLimits:
-        timed, estimated = math.isfinite(self.options.seconds), self.options.searched.name == GnnSpace.name
-        return ResourceLimits(
-            thrifty=True,
-            seconds=budget.seconds_now if timed and (self.options.llm or not self.options.trials) else None,
-            memory=partial(memory_share, self.problem, workers=self.workers) if estimated else None,
-        )
-
     def _candidate(self, trial: Trial) -> Candidate:
-        design = Design(self.options.searched.name, trial.proposal.config, trial.proposal.settings)
-        model = Applied.of(self.journal.arrays(trial))
-        return Candidate(design, model, trial.score or 0, trial.best_step or 1, trial.number)
+        design = self.searched.design(trial.proposal.config, trial.proposal.settings)
+        model, labels = Trained.from_arrays(self.journal.arrays(trial)), self.problem.training_labels
+        return Candidate(design, model, labels, trial.score or 0, trial.best_step or 1, trial.number)
 
-    def _refit(self, member: Candidate, problem: Problem, deadline: float) -> Applied | None:
+    def _refit(self, member: Candidate, labels: np.ndarray, deadline: float) -> Trained | None:
         if member.trial is None:
-            learner = member.design.learner()
-            weights = learner.retrain(problem, member.model.weights, member.best_step, TrainBudget(deadline))
-            return Applied(weights, learner.predict(weights, problem.view), np.empty(0))
+            budget = TrainBudget(deadline=deadline, steps=member.best_step)
+            return refit(member.design, self.problem, labels, member.model.folds, budget)
         # It is kept, so that a later sitting with less time delivers no worse a model.
-        arrays = self.journal.derived(
-            member.trial, lambda: self._refit_in_worker(member, problem.labels, deadline)
-        )
-        return Applied.of(arrays) if arrays else None
+        arrays = self.journal.derived(member.trial, lambda: self._refit_in_worker(member, labels, deadline))
+        return Trained.from_arrays(arrays) if arrays else None
 
     def _refit_in_worker(self, member: Candidate, labels: np.ndarray, deadline: float) -> tuple[Arrays, bool]:
         """Its arrays, if any, and whether it ran to its end."""
         if time.time() > deadline or not self.executor.idle:
             return {}, False
+        # Trials that were validated far from their labels stop very early, and need to go on for longer.
+        fewest = _FEWEST_STEPS if self.task.wary and not self.task.large else 0
         job = Refit(
             config=member.design.config,
             settings=member.design.settings,
-            seed=self.options.seed,
+            seed=self.plan.seed,
             deadline=deadline,
             grace=GRACE_SECONDS + (self.deadline - deadline if deadline < math.inf else 0),
-            weights=member.model.weights,
+            folds=member.model.folds,
             labels=labels,
-            steps=member.best_step,
+            steps=max(member.best_step, fewest),
         )
         self.executor.submit(0, job)
         ticket, outcome = self.executor.wait()
@@ -213,14 +224,19 @@ class Stages:
             ticket, outcome = self.executor.wait()
         return outcome.arrays, bool(outcome.arrays) and time.time() < deadline
 
+    def _shown(self, gain: float | None) -> str:
+        return "  -   " if gain is None else score_text(self.problem.metric.sign * gain, 4)
 
-def _line(news: Running | Trial, design: str) -> str:
-    if isinstance(news, Running):
-        state = f"step {news.progress.step}, best {news.progress.score:.4f}" if news.progress else "starting"
-        return f"trial {news.number}: {design}; {news.proposal.reason}; {state}"
-    score = "  -   " if news.score is None else f"{news.score:.4f}"
-    status = "" if news.status is Status.COMPLETE else f", {news.status}"
-    ending = news.error or f"{counted(news.steps or 0, 'step')}{status}"
-    advised = news.proposal.fallback or news.proposal.reason.startswith("the model says")
-    settings = f"; {news.proposal.reason}" if news.proposal.settings or advised else ""
-    return f"trial {news.number:<3} {score}  {design}  ({news.cost:.1f} s, {ending}{settings})"
+    def _line(self, news: Running | Trial) -> str:
+        proposal = news.proposal
+        design = self.searched.design(proposal.config, proposal.settings).description
+        if isinstance(news, Running):
+            step = news.progress
+            state = f"step {step.step}, best {self._shown(step.score)}" if step else "starting"
+            return f"trial {news.number}: {design}; {proposal.reason}; {state}"
+        status = "" if news.status is Status.COMPLETE else f", {news.status}"
+        ending = news.error or f"{counted(news.steps or 0, 'step')}{status}"
+        advised = proposal.fallback or proposal.reason.startswith("the model says")
+        reason = f"; {proposal.reason}" if proposal.settings or advised else ""
+        score = self._shown(news.score)
+        return f"trial {news.number:<3} {score}  {design}  ({news.cost:.1f} s, {ending}{reason})"

@@ -52,6 +52,11 @@ class Column:
     def declared(self, **fields: Any) -> Self:
         return replace(self, schema=replace(self.schema, **fields))
 
+    @property
+    def title(self) -> str:
+        """For messages. An array of labels has no name."""
+        return f"{self.origin.name}, column {self.name!r}" if self.name else self.origin.name
+
     def place(self, row: int) -> str:
         return f"{self.origin.place(row)}, column {self.name!r}"
 
@@ -90,7 +95,7 @@ class Column:
             return values
         word = self.text()[int(stray.argmax())].as_py()[:60]
         remedy = remedy or (
-            f"Correct it, or fit with --missing {shlex.quote(word)} if it means a blank, or with "
+            f"Correct it, or fit with --missing={shlex.quote(word)} if it means a blank, or with "
             f"--column {shlex.quote(self.name)}=KIND if the column is of another kind."
         )
         number = f"a number in {' or '.join(self.schema.units)}" if self.schema.units else "a number"

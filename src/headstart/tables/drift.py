@@ -1,13 +1,12 @@
 """How new input differs from what a model was fitted on."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from headstart.errors import InputError
+from headstart.errors import InputError, warn
 from headstart.tables.names import counted, readable
 
 FEWEST_ROWS = 10
@@ -174,10 +173,10 @@ def check_drift(faults: Iterable[Fault], *, force: bool) -> dict[str, np.ndarray
     ):
         raise InputError(
             f"Most rows are unlike those that the model was fitted on. {' '.join(lines)} Check their "
-            "units and spellings, or fit again. To predict all the same, pass --force or force=True."
+            "units and spellings, or fit again. To predict all the same, pass --force."
         )
     for line in lines:
-        warnings.warn(line, stacklevel=5)
+        warn(line)
     marks = np.full(count, "", dtype=object)
     for fault in faults:
         marks[fault.rows] += f"{fault.column} {fault.way}; "

@@ -1,6 +1,7 @@
 """The one set of encoders: a column as numbers, by a rule that is learnt once and saved."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -87,7 +88,7 @@ class Feature:
         if (wrong := ~np.isin(lengths, (0, self.width or 0))).any():
             raise InputError(
                 f"{column.place(int(wrong.argmax()))} lists {lengths[wrong.argmax()]} numbers where "
-                f"{self.width} are expected. Correct the cell, or fit with --ignore {column.name}."
+                f"{self.width} are expected. Correct it, or fit with --ignore={shlex.quote(column.name)}."
             )
         vectors = np.full((len(lengths), self.width or 0), np.nan)
         vectors[lengths > 0] = items.numbers().reshape(-1, self.width or 1)

@@ -51,3 +51,10 @@ def counted(count: int, noun: str) -> str:
 def readable(value: float) -> str:
     """A number to four digits, or in full if it is large."""
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def score_text(value: float | None, decimals: int = 3) -> str:
+    """A share with fixed decimals, and an error in the label's own unit to four digits."""
+    if value is None:
+        return "-"
+    return f"{value + 0:.{decimals}f}" if value == 0 or 0.01 <= abs(value) < 10 else readable(value)

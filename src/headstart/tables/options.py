@@ -38,5 +38,5 @@ def _meant(tables: Mapping[str, Table], name: str, option: str) -> dict[str, Col
     found = {part: column for part, table in tables.items() if (column := table.find(name))}
     if not found:
         held = [name for table in tables.values() for name in table.names]
-        raise InputError(f"{option} {name} names no column. There are: {listed(held) or 'none'}.")
+        raise InputError(f"{option}={name} names no column. There are: {listed(held) or 'none'}.")
     return dict(list(found.items())[:1]) if name.isdecimal() else found

@@ -173,7 +173,7 @@ def declared_kinds(
             levels = [level.strip() for level in order.split(",") if order]
             yield name.strip(), ColumnSchema.from_json({"kind": kind.strip().casefold(), "order": levels})
         except ValueError as error:
-            raise InputError(f"--column {text}: {error}.") from None
+            raise InputError(f"--column={text}: {error}.") from None
 
 
 def texts_of(values: Any) -> tuple[str, ...]:

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,12 +44,21 @@ def neighbours(sources: Sources, statistics: Sequence[str]) -> tuple[Neighbour, 
     return tuple(Neighbour.from_source(*pair) for pair in nearest(sources, alike))
 
 
-def compared(sources: Sources, statistics: Sequence[str], top: int = 10) -> list[dict[str, Any]]:
-    """The nearest `neighbours` as JSON values, each with the statistics by which it was compared."""
+@dataclass(frozen=True)
+class Compared(Neighbour):
+    """A known dataset, with the statistics by which it was compared."""
+
+    statistics: dict[str, float | None]
+
+
+def compared(sources: Sources, statistics: Sequence[str], top: int = 10) -> list[Compared]:
+    """The nearest `neighbours`."""
     alike = ranks(statistics, unmeasured(sources.profile), sources.items)
     return [
-        asdict(Neighbour.from_source(source, value))
-        | {"statistics": {name: source.dataset.profile.get(name) for name in statistics}}
+        Compared(
+            **vars(Neighbour.from_source(source, value)),
+            statistics={name: source.dataset.profile.get(name) for name in statistics},
+        )
         for source, value in nearest(sources, alike)[:top]
     ]
 

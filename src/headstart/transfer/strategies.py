@@ -1,6 +1,6 @@
-"""The strategy of the Knowledge Benchmark Graph, a search over training settings, and no search at all."""
+"""The strategy of the Knowledge Benchmark Graph, and strategies that wrap others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ _RANDOM_DRAWS = 200
 
 
 @dataclass(frozen=True)
-class ByRelevance:
+class ByRelevance(Strategy):
     """The paper's method: configs in order of relevance, with the most similar dataset's settings.
 
     It passes over configs that are one choice away from a failed trial, and draws at random when the
@@ -39,9 +39,6 @@ class ByRelevance:
             if key(config) not in taken and all(len(config.items() - other.items()) > 1 for other in failed):
                 return proposal
         return None
-
-    def choose(self, space: Space, sources: Sources, trials: Sequence[Trial]) -> list[Trial]:
-        return by_score(trials)
 
     def _candidates(self, space: Space, sources: Sources, rng: np.random.Generator) -> Iterator[Proposal]:
         alike = similarities(sources, self.statistics)
@@ -125,3 +122,36 @@ class Fixed:
 
     def choose(self, space: Space, sources: Sources, trials: Sequence[Trial]) -> list[Trial]:
         return self.then.choose(space, sources, trials) if self.then else by_score(trials)
+
+
+@dataclass(frozen=True)
+class Turn:
+    space: Space
+    sources: Sources
+    strategy: Strategy
+
+
+@dataclass(frozen=True)
+class TakingTurns(Strategy):
+    """Searches several spaces. The one with the fewest trials is next, until it has nothing to offer."""
+
+    turns: Sequence[Turn]
+    space_of: Callable[[Config], Space]
+
+    def propose(
+        self,
+        space: Space,
+        sources: Sources,
+        trials: Sequence[Trial],
+        pending: Sequence[Proposal],
+        rng: np.random.Generator,
+    ) -> Proposal | None:
+        searches = []
+        for turn in reversed(self.turns):
+            done = [trial for trial in trials if self.space_of(trial.proposal.config) is turn.space]
+            waiting = [each for each in pending if self.space_of(each.config) is turn.space]
+            searches.append((sum(trial.number > 0 for trial in done) + len(waiting), turn, done, waiting))
+        for _, turn, done, waiting in sorted(searches, key=lambda search: search[0]):
+            if proposal := turn.strategy.propose(turn.space, turn.sources, done, waiting, rng):
+                return proposal
+        return None

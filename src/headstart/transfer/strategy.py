@@ -64,7 +64,7 @@ class Trial(Measures):
             settings=self.proposal.settings,
             seed=self.seed,
             status=self.status,
-            validation=self.score,
+            validation=None if self.score is None else template.direction.sign * self.score,
             cost=self.cost,
             steps=self.steps,
             parameters=self.parameters,
@@ -86,7 +86,10 @@ def scores_of(trials: Sequence[Trial]) -> np.ndarray:
 
 
 class Strategy(Protocol):
-    """It keeps no state that its arguments cannot rebuild, so any loop can drive it, and resume."""
+    """Chooses the next config to try. Subclass it, write `propose`, and pass an instance as `strategy=`.
+
+    It keeps no state that its arguments cannot rebuild, so any loop can drive it, and resume.
+    """
 
     def propose(
         self,
@@ -96,7 +99,16 @@ class Strategy(Protocol):
         pending: Sequence[Proposal],
         rng: np.random.Generator,
     ) -> Proposal | None:
-        """A canonical config that is neither tried nor pending, or None when there is none to offer."""
+        """A canonical config that is neither tried nor pending, or None when there is none to offer.
+
+        Args:
+            space: It can `sample` a config, and make one `canonical`.
+            sources: The past results of other datasets in this space.
+            trials: Those that are finished, with scores signed so that more is better. Number 0 was free.
+            pending: Those that are running.
+            rng: The only source of chance, if a run is to repeat.
+        """
 
     def choose(self, space: Space, sources: Sources, trials: Sequence[Trial]) -> list[Trial]:
         """The trials that have a score, in the order in which this strategy would deliver them."""
+        return by_score(trials)

@@ -2,26 +2,24 @@
 
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from headstart import machine
 from headstart.boosting import load_lightgbm, safe_threads
+from headstart.graphs.models import parameters as shared
 from headstart.graphs.models.basis import reduced, reduction
-from headstart.graphs.models.label_propagation import hints, known_labels, training_hints
+from headstart.graphs.models.label_hints import hints, training_hints
+from headstart.graphs.models.parameters import EXTRAS, choice
 from headstart.graphs.view import View
+from headstart.knowledge.records import Config
 from headstart.nn.propagation import Propagation
 from headstart.runs.folder import part
 from headstart.search.jobs import shares
-from headstart.supervised.learner import Effort, TrainBudget, Trained, Weights
-from headstart.supervised.problem import Problem
-
-if TYPE_CHECKING:
-    import lightgbm
-else:
-    lightgbm = load_lightgbm()
+from headstart.supervised.family import Family, Input, own_parameters
+from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weights
 
 _ROUNDS = 1000
 _PATIENCE = 20
@@ -30,11 +28,41 @@ _WIDEST = 128
 _DIRECTIONS = 48
 
 
+class BoostedFamily(Family):
+    name = "boosted"
+    parameters = (
+        choice("hops", {2: 3, 0: 1, 1: 2, 3: 1}),
+        choice("leaves", {16: 2, 4: 2, 64: 1}),
+        choice("learning_rate", {0.1: 2, 0.03: 1}),
+        choice("column_share", {0.3: 1, 0.8: 1}),
+        *EXTRAS,
+    )
+
+    def learner(self, config: Config, settings: Any) -> Boosted:
+        return Boosted(**own_parameters(config))
+
+    def inputs(self, config: Config) -> Input:
+        return shared.inputs_of(config)
+
+    def describe(self, config: Config) -> str:
+        return shared.with_flags(f"trees of {config['leaves']} leaves on {shared.propagated(config)}", config)
+
+    def training(self, config: Config, settings: Any) -> str:
+        return shared.training_numbers(config)
+
+    def drawing(self, config: Config, settings: Any) -> list:
+        return [*shared.drawn_inputs(config), f"boosted trees of {config['leaves']} leaves"]
+
+    def peak_bytes(self, config: Config, view: View, outputs: int, folds: int) -> float:
+        columns = (own_parameters(config)["hops"] + 1) * min(shared.input_columns(config, view), _WIDEST)
+        return 4 * (shared.output_floats(config, view, outputs) + 5 * len(view) * columns)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Boosted:
     """LightGBM on [X, M X, ..., M^hops X], where M takes the mean over neighbours.
 
-    There is a forest for each fold, saved as LightGBM's text. The flags are those of `Networks`.
+    The target says which forests there are. Each is saved as LightGBM's text.
     """
 
     hops: int
@@ -45,100 +73,87 @@ class Boosted:
     labels: bool
     balanced: bool
 
-    @safe_threads()
-    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
-        weights = dict(reduction(problem.view, _WIDEST, _DIRECTIONS))
-        validation: list[np.ndarray] = []
-        effort = Effort()
-        for (train, held_out), deadline in shares(problem.folds, sitting.deadline):
-            table = self._training_table(weights, problem, train)
-            forest, spent = self._grow(problem, table, train, held_out, _ROUNDS, sitting.seed, deadline)
-            weights[f"forests.{len(validation)}"] = _pack(forest, spent.best_step)
-            validation.append(_probabilities(weights[f"forests.{len(validation)}"], table[held_out]))
-            effort |= spent
-        known = known_labels(problem, problem.trained_on) if self.labels else {}
-        return Trained({**weights, **known}, np.concatenate(validation), effort)
-
-    @safe_threads()
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
-        basis, nodes = {name: weights[name] for name in weights.keys() & {"basis"}}, problem.labelled
-        table = self._training_table(basis, problem, nodes)
-        forest, spent = self._grow(problem, table, nodes, nodes, steps, sitting.seed, sitting.deadline)
-        known = known_labels(problem, nodes) if self.labels else {}
-        return {**basis, **known, "forests.0": _pack(forest, spent.best_step)}
+    def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
+        lightgbm, known, weights = load_lightgbm(), view.known, dict(reduction(view, _WIDEST, _DIRECTIONS))
+        table = self._table(weights, view, training_hints(view) if self.labels else None)
+        sides = (known.rows, known.encoded), (validation.rows, validation.encoded)
+        forests = zip(
+            *(known.target.boosting(x) for x in (known.labels[known.rows], validation.labels)), strict=True
+        )
+        steps: list[int] = []
+        best_steps: list[int] = []
+        timed_out = False
+        with safe_threads():
+            options = self._options(budget.seed)
+            train, checks = (
+                lightgbm.Dataset(
+                    table[rows], weight=known.weights(encoded) if self.balanced else None, params=options
+                )
+                for rows, encoded in sides
+            )
+            for ((objective, labels), (_, truth)), deadline in shares(list(forests), budget.deadline):
+                smallest = np.clip(len(labels) // (10 * objective.get("num_class", 2)), 2, 20)
+                forest = lightgbm.Booster(
+                    options | objective | {"min_data_in_leaf": int(smallest)}, train.set_label(labels)
+                )
+                forest.add_valid(checks.set_reference(train).set_label(truth), "validation")
+                step, best = _grow(forest, budget.steps or _ROUNDS, deadline)
+                text = forest.model_to_string(num_iteration=best)
+                weights[f"forests.{len(steps)}"] = np.frombuffer(text.encode(), dtype=np.uint8)
+                steps.append(step)
+                best_steps.append(best)
+                timed_out |= time.time() > deadline
+            predictions = _predictions(weights, table[validation.rows], known.target.width)
+        return Fitted(weights, predictions, max(steps), round(np.median(best_steps)), timed_out)
 
     def predict(self, weights: Weights, view: View) -> np.ndarray:
-        table = self._table(weights, view, *([hints(weights, view)] if self.labels else []))
+        load_lightgbm()
+        table = self._table(weights, view, hints(view) if self.labels else None)
         with machine.threads_for(len(table)), safe_threads():
-            each = [_probabilities(forest, table) for forest in part(weights, "forests.").values()]
-        return np.mean(each, axis=0)
+            return _predictions(weights, table, view.known.target.width)
 
-    def _training_table(self, weights: Weights, problem: Problem, train: np.ndarray) -> np.ndarray:
-        given = [training_hints(known_labels(problem, train), problem.view)] if self.labels else []
-        return self._table(weights, problem.view, *given)
-
-    def _table(self, weights: Weights, view: View, *extra: np.ndarray) -> np.ndarray:
+    def _table(self, weights: Weights, view: View, given: np.ndarray | None) -> np.ndarray:
         x = reduced(weights, view)
         blocks = [x.toarray() if isinstance(x, sparse.csr_array) else x]
-        step = view.matrix(Propagation.MEAN)
         for _ in range(self.hops):
-            blocks.append(step @ blocks[-1])
-        table = np.hstack([*blocks, *[view.structure()] * self.structure, *extra], dtype=np.float64)
+            blocks.append(view.matrix(Propagation.MEAN) @ blocks[-1])
+        blocks += [view.structure()] if self.structure else []
+        blocks = [*map(view.examples.readout, blocks), *([] if given is None else [given])]
         # Sums round differently in another node order, and a split must not fall between the two results.
-        return table.round(4)
+        return np.hstack(blocks, dtype=np.float64).round(4)
 
-    def _grow(
-        self,
-        problem: Problem,
-        table: np.ndarray,
-        train: np.ndarray,
-        validation: np.ndarray,
-        rounds: int,
-        seed: int,
-        deadline: float,
-    ) -> tuple[lightgbm.Booster, Effort]:
-        classes = len(problem.classes)
-        options = {
-            **(
-                {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
-            ),
+    def _options(self, seed: int) -> dict[str, Any]:
+        return {
             "num_leaves": self.leaves,
             "learning_rate": self.learning_rate,
             "feature_fraction": self.column_share,
             "bagging_fraction": 0.8,
             "bagging_freq": 1,
             "lambda_l2": 1.0,
-            "min_data_in_leaf": int(np.clip(len(train) // (10 * classes), 2, 20)),
             "max_bin": 63,
             "feature_pre_filter": False,
-            "seed": seed,
+            "seed": seed % 2**31,
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
         }
-        balance = problem.class_weights(train) if self.balanced else np.ones(classes)
-        rows, checks = (
-            lightgbm.Dataset(table[n], problem.labels[n], weight=balance[problem.labels[n]], params=options)
-            for n in (train, validation)
-        )
-        forest = lightgbm.Booster(options, rows)
-        forest.add_valid(checks.set_reference(rows), "validation")
-        losses: list[float] = []
-        for step in range(1, rounds + 1):
-            forest.update()
-            losses.append(forest.eval_valid()[0][2])
-            best, timed_out = 1 + int(np.argmin(losses)), time.time() > deadline
-            if timed_out or step - best >= _PATIENCE:
-                break
-        return forest, Effort(step, best, timed_out)
 
 
-def _pack(forest: lightgbm.Booster, rounds: int) -> np.ndarray:
-    return np.frombuffer(forest.model_to_string(num_iteration=rounds).encode(), dtype=np.uint8)
+def _grow(forest: Any, rounds: int, deadline: float) -> tuple[int, int]:
+    """How many rounds were run, and which had the lowest validation loss."""
+    losses: list[float] = []
+    for step in range(1, rounds + 1):
+        forest.update()
+        losses.append(forest.eval_valid()[0][2])
+        best = 1 + int(np.argmin(losses))
+        if time.time() > deadline or step - best >= _PATIENCE:
+            break
+    return step, best
 
 
-def _probabilities(forest: np.ndarray, table: np.ndarray) -> np.ndarray:
-    result = np.asarray(
-        lightgbm.Booster(model_str=forest.tobytes().decode()).predict(table), dtype=np.float32
-    )
-    return np.stack([1 - result, result], axis=1) if result.ndim == 1 else result
+def _predictions(weights: Weights, table: np.ndarray, outputs: int) -> np.ndarray:
+    """One forest for two outputs gives the probability of the second."""
+    texts = part(weights, "forests.")
+    forests = (load_lightgbm().Booster(model_str=texts[str(i)].tobytes().decode()) for i in range(len(texts)))
+    result = np.column_stack([forest.predict(table) for forest in forests]).astype(np.float32)
+    return result if result.shape[1] == outputs else np.hstack([1 - result, result])

@@ -1,12 +1,13 @@
 """The network around a NAS-Bench-Graph cell."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from headstart.graphs.spaces.cells import Cell, CellSettings
+from headstart.graphs.models.cells import Cell, CellSettings
 from headstart.nn.dropout import dropout, relu_dropout
 from headstart.nn.field import EVERYWHERE, Field
 from headstart.nn.layers import Arma, Attention, Convolution, Linear, Own
@@ -33,7 +34,7 @@ class CellNetwork(nn.Module):
     features, and then its operation. A node owns its batch norm even if it skips it, as in the benchmark.
     """
 
-    def __init__(self, cell: Cell, settings: CellSettings, features: int, classes: int) -> None:
+    def __init__(self, cell: Cell, settings: CellSettings, features: int, outputs: int) -> None:
         super().__init__()
         self.cell, self.dropout, width = cell, settings.dropout, settings.width
         self.pre = Linear(features, width) if settings.pre_layer else None
@@ -44,11 +45,11 @@ class CellNetwork(nn.Module):
             layer = GRAPH_LAYERS.get(operation, Own if operation == "fc" else nn.Identity)
             self.layers.append(layer(features if self.raw[parent] else width, width))
             self.raw.append(self.raw[parent] and operation == "skip")
-        self.merge = Linear(len(cell.leaves) * width, width if settings.post_layer else classes)
-        self.post = Linear(width, classes) if settings.post_layer else None
+        self.merge = Linear(len(cell.leaves) * width, width if settings.post_layer else outputs)
+        self.post = Linear(width, outputs) if settings.post_layer else None
 
     def forward(self, field: Field) -> Tensor:
-        """(targets, classes) logits."""
+        """(targets, outputs) scores."""
         hops, rate = self._hops(), self.dropout if self.training else 0
         x = dropout(field.features(hops[0]), rate)
         states: list[Tensor | Sparse] = [self.pre(x) if self.pre else x]
@@ -71,3 +72,20 @@ class CellNetwork(nn.Module):
             needed = EVERYWHERE if normalised else hops[node] + (operation in GRAPH_LAYERS)
             hops[parent] = max(hops[parent], needed)
         return hops
+
+    def to_pyg(self) -> nn.Module:
+        from headstart.graphs.models import pyg
+
+        steps: list[pyg.Step] = [(nn.Dropout(self.dropout), "x -> h0")]
+        if self.pre:
+            steps.append((pyg.convert("fc", self.pre), "h0 -> h0"))
+        for node, (parent, operation) in enumerate(zip(*self.cell, strict=True), 1):
+            prepare = nn.Sequential(deepcopy(self.norms[node - 1]), nn.ReLU(), nn.Dropout(self.dropout))
+            steps.append((nn.Identity() if self.raw[parent] else prepare, f"h{parent} -> h{node}"))
+            if operation != "skip":
+                arguments = pyg.EQUIVALENTS[operation].arguments.format(f"h{node}")
+                steps.append((pyg.convert(operation, self.layers[node - 1]), f"{arguments} -> h{node}"))
+        leaves = ", ".join(f"h{leaf}" for leaf in self.cell.leaves)
+        head = [pyg.convert("fc", layer) for layer in (self.merge, self.post) if layer]
+        steps += [(pyg.side_by_side, f"{leaves} -> x"), (nn.Sequential(nn.ReLU(), *head), "x -> x")]
+        return pyg.sequence(steps)

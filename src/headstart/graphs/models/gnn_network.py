@@ -1,7 +1,9 @@
 """The networks of the space `gnn`."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
+from operator import add
 from typing import Any
 
 from torch import Tensor, nn
@@ -26,12 +28,12 @@ _NORMS = {"none": nn.Identity, "layer": nn.LayerNorm, "batch": nn.BatchNorm1d}
 
 
 class GnnNetwork(nn.Module):
-    """Dropout, `depth` blocks and a linear layer. With `ppr`, personalised PageRank then smooths the logits.
+    """Dropout, `depth` blocks and a linear layer. With `ppr`, personalised PageRank then smooths the scores.
 
     A block is H' = dropout(ReLU(norm(sum of its branches of H))), plus H if it is residual and not the first.
     """
 
-    def __init__(self, config: Config, features: int, classes: int) -> None:
+    def __init__(self, config: Config, features: int, outputs: int) -> None:
         super().__init__()
         self.config: dict[str, Any] = dict(config)
         kind, width, depth = (self.config[name] for name in ("propagation", "width", "depth"))
@@ -41,11 +43,11 @@ class GnnNetwork(nn.Module):
             for block in range(depth)
         )
         self.norms = nn.ModuleList(_NORMS[self.config["norm"]](width) for _ in range(depth))
-        self.head = Linear(width, classes)
+        self.head = Linear(width, outputs)
         self._reach = int(names != ["fc"])
 
     def forward(self, field: Field) -> Tensor:
-        """(targets, classes) logits."""
+        """(targets, outputs) scores."""
         config, smooths = self.config, "restart" in self.config
         # In training, batch norm takes its statistics over the whole graph.
         whole = smooths or (self.training and config["norm"] == "batch")
@@ -64,3 +66,20 @@ class GnnNetwork(nn.Module):
         for _ in range(PAGERANK_STEPS):
             x = start.add(matrix @ x, alpha=1 - config["restart"])
         return field.narrow(x, 0)
+
+    def to_pyg(self) -> nn.Module:
+        from headstart.graphs.models import pyg
+
+        config = self.config
+        steps: list[pyg.Step] = [(nn.Dropout(config["input_dropout"]), "x -> x")]
+        for position, (block, norm) in enumerate(zip(self.blocks, self.norms, strict=True)):
+            for count, (name, branch) in enumerate(block.named_children()):
+                arguments = pyg.EQUIVALENTS[name].arguments.format("x")
+                steps.append((pyg.convert(name, branch), f"{arguments} -> {'other' if count else 'h'}"))
+                steps += [(add, "h, other -> h")] * count
+            steps.append((nn.Sequential(deepcopy(norm), nn.ReLU(), nn.Dropout(config["dropout"])), "h -> h"))
+            steps.append((add, "h, x -> x") if position and config["residual"] else (nn.Identity(), "h -> x"))
+        steps.append((pyg.convert("fc", self.head), "x -> x"))
+        if "restart" in config:
+            steps.append(pyg.pagerank(PAGERANK_STEPS, config["restart"]))
+        return pyg.sequence(steps)

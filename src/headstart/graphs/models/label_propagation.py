@@ -1,89 +1,70 @@
-"""Label propagation (Zhou et al. 2004), as a model and as an input to others."""
+"""Label propagation (Zhou et al. 2004)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from headstart.graphs.graph import UNLABELLED
+from headstart.graphs.models.label_hints import PRIOR_WEIGHT, mean_label, pagerank, seeds
+from headstart.graphs.models.parameters import choice, output_floats
 from headstart.graphs.view import View
-from headstart.nn.propagation import Propagation
-from headstart.supervised.learner import TrainBudget, Trained, Weights
-from headstart.supervised.problem import Problem
+from headstart.knowledge.records import Config
+from headstart.supervised.family import Family, Input, own_parameters
+from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weights
+from headstart.supervised.target import Target
 
-PRIOR_WEIGHT = 1e-9
-"""Just enough of the class frequencies for nodes that no label reaches."""
+
+class PropagationFamily(Family):
+    name = "label-propagation"
+    parameters = choice("steps", {10: 1, 2: 1, 30: 1}), choice("restart", {0.2: 1, 0.05: 1, 0.5: 1})
+
+    def learner(self, config: Config, settings: Any) -> LabelPropagation:
+        return LabelPropagation(**own_parameters(config))
+
+    def inputs(self, config: Config) -> Input:
+        return Input.EDGES | Input.LABELS
+
+    def describe(self, config: Config) -> str:
+        return f"label propagation, {config['steps']} steps, restart {config['restart']}"
+
+    def drawing(self, config: Config, settings: Any) -> list:
+        return ["known labels", f"spread {config['steps']} steps, restart {config['restart']}"]
+
+    def peak_bytes(self, config: Config, view: View, outputs: int, folds: int) -> float:
+        return 4 * output_floats(config, view, outputs)
 
 
 @dataclass(frozen=True)
 class LabelPropagation:
-    """Each class's share of the personalised PageRank mass that reaches a node from the known labels."""
+    """The mean of the known labels, each weighted by the personalised PageRank mass that it sends."""
 
-    steps: int = 10
-    restart: float = 0.2
+    steps: int
+    restart: float
 
-    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
-        validation = [
-            self.predict(known_labels(problem, train), problem.view)[held_out]
-            for train, held_out in problem.folds
-        ]
-        return Trained(known_labels(problem, problem.trained_on), np.concatenate(validation))
-
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
-        return known_labels(problem, problem.labelled)
+    def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
+        return Fitted({})
 
     def predict(self, weights: Weights, view: View) -> np.ndarray:
-        matrix = view.matrix(Propagation.CLOSED_SYMMETRIC)
-        mass = start = seeds(weights)
-        for _ in range(self.steps):
-            mass = (1 - self.restart) * (matrix @ mass) + self.restart * start
-        mass += PRIOR_WEIGHT * weights["prior"]
-        return mass / mass.sum(axis=1, keepdims=True)
+        kept = view.known.kept
+        if self not in kept:
+            mass = pagerank(view, seeds(view), self.steps, self.restart)
+            kept[self] = mean_label(view.examples.readout(mass), view.known.prior)
+        return kept[self]
+
+    def pyg_module(self, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> Any:
+        import torch
+
+        from headstart.graphs.models import pyg
+
+        smooth = partial(torch.add, other=torch.tensor(PRIOR_WEIGHT * np.append(prior, np.float32(1))))
+        after = smooth, _divided_by_last, target.in_torch().unlink
+        return pyg.sequence([pyg.pagerank(self.steps, self.restart), *((step, "x -> x") for step in after)])
+
+    def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:
+        return [seeds(view)], view.adjacency
 
 
-def known_labels(problem: Problem, nodes: np.ndarray) -> Weights:
-    """The weights of a model that takes these nodes' labels as input."""
-    labels = np.full_like(problem.labels, UNLABELLED)
-    labels[nodes] = problem.labels[nodes]
-    counts = np.bincount(labels[nodes], minlength=len(problem.classes))
-    return {"labels": labels, "prior": (counts / counts.sum()).astype(np.float32)}
-
-
-def seeds(weights: Weights) -> np.ndarray:
-    """(n, k) one-hot labels, scaled so that a large class does not flood its neighbours."""
-    prior = weights["prior"]
-    return (weights["labels"][:, None] == np.arange(len(prior))) / np.sqrt(np.where(prior > 0, prior, 1))
-
-
-def hints(weights: Weights, view: View) -> np.ndarray:
-    """(n, 3k) class shares, less the even share, of the labels one hop, two hops and further away.
-
-    They are shares, so they keep their scale when a model is later given more labels.
-    """
-    step = view.matrix(Propagation.MEAN)
-    near = step @ seeds(weights)
-    second = step @ near
-    far = LabelPropagation().predict(weights, view)
-    blocks = [mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-12) for mass in (near, second, far)]
-    return np.hstack([block - block.mean(axis=1, keepdims=True) for block in blocks], dtype=np.float32)
-
-
-def training_hints(weights: Weights, view: View, parts: int = 10) -> np.ndarray:
-    """`hints` in which no node sees its own label: each part of the known nodes is hidden from itself.
-
-    A label comes back to its node after two hops, and a model that learnt from that would fail on
-    every node without one. Each part takes a propagation, so the result is kept for later trials.
-    """
-    return view.keep(
-        ("hints", parts, weights["labels"].tobytes()), lambda: _cross_fitted(weights, view, parts)
-    )
-
-
-def _cross_fitted(weights: Weights, view: View, parts: int) -> np.ndarray:
-    known, result = np.flatnonzero(weights["labels"] != UNLABELLED), hints(weights, view)
-    # Dealt class by class, so that what is hidden says nothing about a node's class.
-    known = known[np.argsort(weights["labels"][known], kind="stable")]
-    for start in range(min(parts, len(known))):
-        hidden, labels = known[start::parts], weights["labels"].copy()
-        labels[hidden] = UNLABELLED
-        result[hidden] = hints({**weights, "labels": labels}, view)[hidden]
-    return result
+def _divided_by_last(mass: Any) -> Any:
+    return mass[:, :-1] / mass[:, -1:]

@@ -1,111 +1,131 @@
-"""Logistic regression on propagated features. It needs no torch, so it is ready within moments."""
+"""A generalised linear model on propagated features. It needs no torch, so it is ready within moments."""
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
-from headstart.graphs.split import Fold
+from headstart.graphs.models import parameters as shared
 from headstart.graphs.view import View
+from headstart.knowledge.records import Config
 from headstart.nn.propagation import Propagation
-from headstart.search.jobs import shares
-from headstart.supervised.learner import Effort, TrainBudget, Trained, Weights
-from headstart.supervised.problem import Problem
+from headstart.supervised.family import Family, Input, own_parameters
+from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weights
+from headstart.supervised.target import Target
 
 _ITERATIONS = 60
 _PATIENCE = 6
 
 
-@dataclass(frozen=True)
-class Logistic:
-    """softmax(P^hops X W + b), with GCN's P: logistic regression, or with hops SGC (Wu et al. 2019).
+class LinearFamily(Family):
+    name = "linear"
+    parameters = (shared.choice("hops", {2: 1, 0: 1, 1: 1, 4: 1}),)
 
-    It is regularised by stopping L-BFGS at the iteration with the lowest validation loss.
+    def learner(self, config: Config, settings: Any) -> Linear:
+        return Linear(**own_parameters(config))
+
+    def inputs(self, config: Config) -> Input:
+        return Input.FEATURES | Input.EDGES if config["hops"] else Input.FEATURES
+
+    def describe(self, config: Config) -> str:
+        return f"linear model on {shared.propagated(config)}"
+
+    def drawing(self, config: Config, settings: Any) -> list:
+        return [*shared.drawn_inputs(config), "linear"]
+
+    def peak_bytes(self, config: Config, view: View, outputs: int, folds: int) -> float:
+        return 4 * shared.output_floats(config, view, outputs)
+
+
+@dataclass(frozen=True)
+class Linear:
+    """link(P^hops X W + b), with GCN's P. With hops, that is SGC (Wu et al. 2019).
+
+    It is regularised by stopping L-BFGS at the iteration with the lowest validation loss. Inputs are centred
+    and scaled for it, so that it converges in far fewer steps.
     """
 
     hops: int
 
-    def train(self, problem: Problem, sitting: TrainBudget) -> Trained:
-        operator, fits, validation, effort = _Operator(problem.view, self.hops), [], [], Effort()
-        for fold, deadline in shares(problem.folds, sitting.deadline):
-            fit, spent = _regress(operator, problem, fold, _ITERATIONS, deadline)
-            fits.append(fit)
-            validation.append(operator.probabilities(fit)[fold[1]])
-            effort |= spent
-        weights = {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
-        return Trained(weights, np.concatenate(validation), effort, sum(a.size for a in weights.values()))
+    def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
+        operator, target, train = _Operator(view, self.hops), view.known.target, view.known.rows
+        width, outputs, truth = view.features.shape[1], target.width, validation.encoded
+        probes = (operator @ np.random.default_rng(0).standard_normal((width, 8), dtype=np.float32))[train]
+        scale = float(np.sqrt(probes.var(axis=0).mean())) or 1.0
+        best: Weights = {}
+        latest: Weights = {}
+        loss, lowest, iteration, best_iteration, timed_out = math.inf, math.inf, 0, 1, False
 
-    def retrain(self, problem: Problem, weights: Weights, steps: int, sitting: TrainBudget) -> Weights:
-        fold = problem.labelled, problem.labelled
-        return _regress(_Operator(problem.view, self.hops), problem, fold, steps, sitting.deadline)[0]
+        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal latest, loss
+            weight = (flat[outputs:] / scale).reshape(width, outputs).astype(np.float32)
+            products = operator @ weight
+            bias = (flat[:outputs] - products[train].mean(axis=0)).astype(np.float32)
+            latest = {"weight": weight, "bias": bias}
+            loss = target.loss(products[validation.rows] + bias, truth).mean()
+            scores = products[train] + bias
+            errors = target.link(scores) - view.known.encoded
+            residuals = np.zeros_like(products)
+            residuals[train] = (errors - errors.mean(axis=0)) / (len(train) * scale)
+            gradient = np.concatenate([errors.mean(axis=0), operator.adjoint(residuals).ravel()], dtype=float)
+            return target.loss(scores, view.known.encoded).mean(dtype=float), gradient
+
+        def after_iteration(_: np.ndarray) -> None:
+            nonlocal best, lowest, iteration, best_iteration, timed_out
+            iteration += 1
+            if not best or loss < lowest:
+                best, lowest, best_iteration = latest, loss, iteration
+            timed_out = time.time() > budget.deadline
+            if timed_out or iteration - best_iteration >= _PATIENCE:
+                raise StopIteration
+
+        start, options = (
+            np.zeros((width + 1) * outputs),
+            {"maxiter": budget.steps or _ITERATIONS, "maxcor": 5},
+        )
+        optimize.minimize(
+            objective, start, jac=True, method="L-BFGS-B", callback=after_iteration, options=options
+        )
+        return Fitted(best or latest, None, iteration, best_iteration, timed_out, len(start))
 
     def predict(self, weights: Weights, view: View) -> np.ndarray:
-        return _Operator(view, self.hops).probabilities(weights)
+        return view.known.target.link(_Operator(view, self.hops) @ weights["weight"] + weights["bias"])
+
+    def pyg_module(self, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> Any:
+        import torch
+
+        from headstart.graphs.models import pyg
+
+        modules = []
+        for weights in folds:
+            linear = torch.nn.Linear(*weights["weight"].shape)
+            linear.load_state_dict({name: torch.tensor(weights[name].T) for name in ("weight", "bias")})
+            modules.append(pyg.sequence([pyg.pagerank(self.hops, restart=0), (linear, "x -> x")]))
+        return pyg.mean(modules, target.in_torch())
+
+    def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:
+        return [view.features], view.adjacency
 
 
 class _Operator:
-    """The matrix P^hops X as an operator: it would be dense, and the product with W is narrow."""
+    """The examples' rows of P^hops X as an operator: it would be dense, and the product with W is narrow."""
 
     def __init__(self, view: View, hops: int) -> None:
-        self.features = view.features
-        self._steps = [view.matrix(Propagation.CLOSED_SYMMETRIC)] * hops if hops else []
+        self._view, self._hops = view, hops
 
     def __matmul__(self, weight: np.ndarray) -> np.ndarray:
-        return self._propagate(self.features @ weight)
+        return self._view.examples.readout(self._propagate(self._view.features @ weight))
 
     def adjoint(self, residuals: np.ndarray) -> np.ndarray:
-        return self.features.T @ self._propagate(residuals)  # P is symmetric.
-
-    def probabilities(self, weights: Weights) -> np.ndarray:
-        return special.softmax(self @ weights["weight"] + weights["bias"], axis=1)
+        return self._view.features.T @ self._propagate(
+            self._view.examples.spread(residuals)
+        )  # P is symmetric.
 
     def _propagate(self, x: np.ndarray) -> np.ndarray:
-        for matrix in self._steps:
-            x = matrix @ x
+        for _ in range(self._hops):
+            x = self._view.matrix(Propagation.CLOSED_SYMMETRIC) @ x
         return x
-
-
-def _regress(
-    operator: _Operator, problem: Problem, fold: Fold, iterations: int, deadline: float
-) -> tuple[Weights, Effort]:
-    """The best iterate of L-BFGS on centred and scaled inputs, which converges in far fewer steps."""
-    (train, validation), labels = fold, problem.labels
-    width, classes = operator.features.shape[1], len(problem.classes)
-    probes = (operator @ np.random.default_rng(0).standard_normal((width, 8), dtype=np.float32))[train]
-    scale = float(np.sqrt(probes.var(axis=0).mean())) or 1.0
-    best: Weights = {}
-    latest: Weights = {}
-    loss, lowest, iteration, best_iteration, timed_out = math.inf, math.inf, 0, 1, False
-
-    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        nonlocal latest, loss
-        weight = (flat[classes:] / scale).reshape(width, classes).astype(np.float32)
-        products = operator @ weight
-        bias = (flat[:classes] - products[train].mean(axis=0)).astype(np.float32)
-        logs = special.log_softmax(products + bias, axis=1)
-        latest, loss = {"weight": weight, "bias": bias}, -logs[validation, labels[validation]].mean()
-        errors = np.exp(logs[train])
-        errors[np.arange(len(train)), labels[train]] -= 1
-        residuals = np.zeros_like(products)
-        residuals[train] = (errors - errors.mean(axis=0)) / (len(train) * scale)
-        gradient = np.concatenate(
-            [errors.mean(axis=0), operator.adjoint(residuals).ravel()], dtype=np.float64
-        )
-        return -logs[train, labels[train]].mean(dtype=np.float64), gradient
-
-    def after_iteration(_: np.ndarray) -> None:
-        nonlocal best, lowest, iteration, best_iteration, timed_out
-        iteration += 1
-        if not best or loss < lowest:
-            best, lowest, best_iteration = latest, loss, iteration
-        timed_out = time.time() > deadline
-        if timed_out or iteration - best_iteration >= _PATIENCE:
-            raise StopIteration
-
-    start, options = np.zeros((width + 1) * classes), {"maxiter": iterations, "maxcor": 5}
-    optimize.minimize(
-        objective, start, jac=True, method="L-BFGS-B", callback=after_iteration, options=options
-    )
-    return best or latest, Effort(iteration, best_iteration, timed_out)

@@ -2,12 +2,12 @@
 
 import gc
 import os
-import warnings
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import torch
 
+from headstart.errors import warn
 from headstart.graphs.view import View
 from headstart.nn.device import CPU, device, is_out_of_memory
 
@@ -45,5 +45,5 @@ def run_placed[T](work: Callable[[torch.device], T], view: View) -> T:
     kept_on(place, view).clear()
     gc.collect()
     torch.cuda.empty_cache()
-    warnings.warn("The GPU has too little free memory for a network, so it runs on the CPU.", stacklevel=1)
+    warn("The GPU has too little free memory for a network, so it runs on the CPU.")
     return work(CPU)

@@ -1,10 +1,9 @@
 """Trained models as modules of plain PyTorch Geometric layers."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from functools import partial
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -13,21 +12,27 @@ from torch import Tensor, nn
 from torch_geometric import nn as layers
 from torch_geometric.data import Data
 
-from headstart.errors import InputError
-from headstart.graphs.models.cell_network import HEADS, CellNetwork
-from headstart.graphs.models.gnn_network import PAGERANK_STEPS, GnnNetwork
-from headstart.graphs.models.label_propagation import PRIOR_WEIGHT, LabelPropagation, hints, seeds
-from headstart.graphs.models.linear import Logistic
-from headstart.graphs.models.networks import HINT_GAIN, Member, Networks
-from headstart.graphs.models.sage_network import SageNetwork
+from headstart.graphs.models.cell_network import HEADS
 from headstart.graphs.view import View
-from headstart.supervised.learner import Learner, Weights
+from headstart.supervised.learner import Weights
+from headstart.supervised.target import InTorch, Target
 
 _EDGES = "edge_index, edge_weight"
 _WEIGHTED, _UNWEIGHTED = "{}, " + _EDGES, "{}, edge_index"
-_PROPAGATE = f"x, {_EDGES} -> x"
+PROPAGATE = f"x, {_EDGES} -> x"
 
-_Step = tuple[Callable, str]
+type Step = tuple[Callable, str]
+
+
+@runtime_checkable
+class Exportable(Protocol):
+    """A learner whose models PyG has layers for."""
+
+    def pyg_module(self, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> nn.Module:
+        """From `x`, `edge_index` and `edge_weight` to raw scores."""
+
+    def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:
+        """The blocks of `x`, and the matrix of edges."""
 
 
 class Equivalent(NamedTuple):
@@ -69,31 +74,18 @@ EQUIVALENTS = {
 }
 
 
-def best_member(learners: Sequence[Learner], shares: Sequence[float]) -> int:
-    """The position of the network with the largest share, or else of another model that PyG can hold."""
-    for kinds in Networks, Logistic | LabelPropagation:
-        if found := [position for position, learner in enumerate(learners) if isinstance(learner, kinds)]:
-            return max(found, key=shares.__getitem__)
-    raise InputError(
-        "This model is a forest, or works on precomputed features, which PyG has no layers for. Pass a "
-        "network as --config, or fit with --space nas-bench-graph."
-    )
-
-
-def to_module(learner: Learner, weights: Weights) -> nn.Module:
-    """A module in evaluation mode that maps `(x, edge_index, edge_weight)` of `to_data` to logits."""
+def to_module(learner: Exportable, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> nn.Module:
+    """A module in evaluation mode that takes `(x, edge_index, edge_weight)` of `to_data`."""
     with torch.random.fork_rng(devices=[]):
-        return _sequence(_from_learner(learner, weights)).eval()
+        steps: list[Step] = [(learner.pyg_module(folds, target, prior), PROPAGATE)]
+    if output := target.in_torch().output:
+        steps.append((output, "x -> x"))
+    return sequence(steps).eval()
 
 
-def to_data(learner: Learner, weights: Weights, view: View) -> Data:
-    """Edges run both ways, unless the model tells the ways apart."""
-    if isinstance(learner, Networks):
-        blocks = [learner.features(weights, view)]
-        blocks += [HINT_GAIN * hints(weights, view)] if learner.labels else []
-    else:
-        blocks = [seeds(weights) if isinstance(learner, LabelPropagation) else view.features]
-    edges = (view.edges if isinstance(learner, Networks) and learner.directed else view.adjacency).tocoo()
+def to_data(learner: Exportable, weights: Weights, view: View) -> Data:
+    blocks, matrix = learner.pyg_inputs(weights, view)
+    edges = matrix.tocoo()
     return Data(
         x=torch.tensor(np.hstack([x.toarray() if isinstance(x, sparse.csr_array) else x for x in blocks])),
         edge_index=torch.tensor(np.stack([edges.row, edges.col]), dtype=torch.long),
@@ -112,91 +104,25 @@ def convert(operation: str, layer: nn.Module) -> nn.Module:
     return converted
 
 
-def from_network(network: nn.Module) -> nn.Module:
-    if isinstance(network, SageNetwork):
-        return _from_sage(network)
-    assert isinstance(network, CellNetwork | GnnNetwork)
-    return _from_cell(network) if isinstance(network, CellNetwork) else _from_gnn(network)
-
-
-def _from_learner(learner: Learner, weights: Weights) -> list[_Step]:
-    if isinstance(learner, Networks):
-        return [(_mean([_from_member(member) for member in learner.members(weights)]), _PROPAGATE)]
-    if isinstance(learner, LabelPropagation):
-        smooth = partial(torch.add, other=torch.tensor(PRIOR_WEIGHT * weights["prior"]))
-        spread = layers.APPNP(learner.steps, learner.restart)
-        return [(spread, _PROPAGATE), (smooth, "x -> x"), (torch.log, "x -> x")]
-    assert isinstance(learner, Logistic)
-    linear = nn.Linear(*weights["weight"].shape)
-    linear.load_state_dict({name: torch.tensor(weights[name].T) for name in ("weight", "bias")})
-    return [(layers.APPNP(learner.hops, alpha=0), _PROPAGATE), (linear, "x -> x")]
-
-
-def _mean(modules: Sequence[nn.Module]) -> nn.Module:
-    """The logarithm of the sum of probabilities, which has their mean as its softmax."""
+def mean(modules: Sequence[nn.Module], functions: InTorch) -> nn.Module:
+    """A module whose scores stand for the mean of these modules' predictions."""
     if len(modules) == 1:
         return modules[0]
-    steps: list[_Step] = []
+    steps: list[Step] = []
     for position, module in enumerate(modules):
-        steps += [(module, f"x, {_EDGES} -> y"), (nn.Softmax(dim=1), f"y -> {'y' if position else 'total'}")]
-        steps += [(add, "total, y -> total")] * bool(position)
-    return _sequence([*steps, (torch.log, "total -> x")])
+        steps += [(module, f"x, {_EDGES} -> y"), (functions.link, f"y -> {'y' if position else 'total'}")]
+        steps += [(add, "total, y -> total")] if position else []
+    divide = partial(torch.div, other=len(modules))
+    return sequence([*steps, (divide, "total -> x"), (functions.unlink, "x -> x")])
 
 
-def _from_member(member: Member) -> nn.Module:
-    network = from_network(member.network)
-    if member.hints is None:
-        return network
-    apart = partial(torch.tensor_split, indices=[-len(member.hints.weight)], dim=1)
-    steps: list[_Step] = [(apart, "x -> x, hints"), (network, _PROPAGATE)]
-    return _sequence([*steps, (convert("fc", member.hints), "hints -> hints"), (add, "x, hints -> x")])
+def pagerank(steps: int, restart: float) -> Step:
+    return layers.APPNP(steps, restart), PROPAGATE
 
 
-def _from_cell(network: CellNetwork) -> nn.Module:
-    steps: list[_Step] = [(nn.Dropout(network.dropout), "x -> h0")]
-    if network.pre:
-        steps.append((convert("fc", network.pre), "h0 -> h0"))
-    for node, (parent, operation) in enumerate(zip(*network.cell, strict=True), 1):
-        prepare = nn.Sequential(deepcopy(network.norms[node - 1]), nn.ReLU(), nn.Dropout(network.dropout))
-        steps.append((nn.Identity() if network.raw[parent] else prepare, f"h{parent} -> h{node}"))
-        if operation != "skip":
-            arguments = EQUIVALENTS[operation].arguments.format(f"h{node}")
-            steps.append((convert(operation, network.layers[node - 1]), f"{arguments} -> h{node}"))
-    leaves = ", ".join(f"h{leaf}" for leaf in network.cell.leaves)
-    head = [convert("fc", layer) for layer in (network.merge, network.post) if layer]
-    steps += [(_side_by_side, f"{leaves} -> x"), (nn.Sequential(nn.ReLU(), *head), "x -> x")]
-    return _sequence(steps)
-
-
-def _from_gnn(network: GnnNetwork) -> nn.Module:
-    config = network.config
-    steps: list[_Step] = [(nn.Dropout(config["input_dropout"]), "x -> x")]
-    for position, (block, norm) in enumerate(zip(network.blocks, network.norms, strict=True)):
-        for count, (name, branch) in enumerate(block.named_children()):
-            arguments = EQUIVALENTS[name].arguments.format("x")
-            steps.append((convert(name, branch), f"{arguments} -> {'other' if count else 'h'}"))
-            steps += [(add, "h, other -> h")] * count
-        steps.append((nn.Sequential(deepcopy(norm), nn.ReLU(), nn.Dropout(config["dropout"])), "h -> h"))
-        steps.append((add, "h, x -> x") if position and config["residual"] else (nn.Identity(), "h -> x"))
-    steps.append((convert("fc", network.head), "x -> x"))
-    if "restart" in config:
-        steps.append((layers.APPNP(PAGERANK_STEPS, config["restart"]), _PROPAGATE))
-    return _sequence(steps)
-
-
-def _from_sage(network: SageNetwork) -> nn.Module:
-    steps: list[_Step] = []
-    for position, layer in enumerate(network.layers):
-        between = nn.Sequential(deepcopy(network.prelu) or nn.ReLU(), nn.Dropout(network.config["dropout"]))
-        steps += [(between, "x -> x")] * bool(position)
-        kind = "max" if network.config["aggregation"] == "max" else "sage"
-        steps.append((convert(kind, layer), "x, edge_index -> x"))
-    return _sequence(steps)
-
-
-def _side_by_side(*leaves: Tensor) -> Tensor:
+def side_by_side(*leaves: Tensor) -> Tensor:
     return torch.cat(leaves, dim=1)
 
 
-def _sequence(steps: Sequence[_Step]) -> nn.Module:
+def sequence(steps: Sequence[Step]) -> nn.Module:
     return layers.Sequential(f"x, {_EDGES}", list(steps))

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from headstart.graphs.graph import UNLABELLED
 from headstart.graphs.profile.invariants import degrees
+from headstart.supervised.target import UNLABELLED
 
 
 def members(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headstart.graphs.graph import OF_EDGES, UNLABELLED, Matrix
+from headstart.graphs.graph import OF_EDGES, Matrix
 from headstart.graphs.reading.features import Encoding, columns_of, paired, weight_of
 from headstart.graphs.reading.listing import Listing
 from headstart.graphs.reading.matrices import WIDE
@@ -53,9 +53,11 @@ def unlike_training(listing: Listing, encoding: Encoding, numbers: Matrix) -> li
     return faults
 
 
-def unlike_labelled(listing: Listing, encoding: Encoding, numbers: Matrix, labels: np.ndarray) -> list[Fault]:
+def unlike_labelled(
+    listing: Listing, encoding: Encoding, numbers: Matrix, labelled: np.ndarray
+) -> list[Fault]:
     """How the nodes to be predicted and their edges differ. Only whether a node has a label is used."""
-    labelled, wanted = labels != UNLABELLED, (labels == UNLABELLED) & listing.examples
+    wanted = ~labelled & listing.examples
     if labelled.sum() < _FEWEST_LABELLED or not wanted.any():
         return []
     # What is filled in later on a node's own payments may still be filled on those that it receives.

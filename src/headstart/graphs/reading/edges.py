@@ -1,5 +1,6 @@
 """The one rule for edges: direction as listed, no loops, and the largest weight of a repeated pair."""
 
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +81,6 @@ def _checked_weights(listing: Listing, column: Column) -> np.ndarray:
         raise InputError(
             f"{column.origin.place(edge)}: the weight {column.name!r} from {source!r} to {target!r} is "
             f"{value}. Weights must be finite and not negative. Correct it, or fit unweighted with "
-            f"--ignore {column.name}."
+            f"--ignore={shlex.quote(column.name)}."
         )
     return weights

@@ -22,7 +22,7 @@ from headstart.graphs.reading.matrix_files import from_matlab, from_matrix_marke
 from headstart.tables.column import Column
 from headstart.tables.content import dataset_name, read_bytes, suffix_of
 from headstart.tables.formats import is_table, read_table
-from headstart.tables.schema import Role, Schema, TableSchema
+from headstart.tables.schema import Kind, Role, Schema, TableSchema
 from headstart.tables.table import Table, table_of
 
 PARTS = "nodes", "labels", "edges"
@@ -61,6 +61,7 @@ class Inputs:
     split: Table | Path | None = None
     split_index: int | None = None
     unlabelled_as: str | None = None
+    label_kind: Kind | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -109,7 +110,11 @@ def with_node_inputs(inputs: Inputs, nodes: Any, labels: Any, names: Iterable[st
     if isinstance(found, Table):
         tables["labels"] = found
     ordered = {part: tables[part] for part in PARTS if part in tables}
-    return replace(inputs, tables=ordered, labels=found if isinstance(found, Column) else None)
+    return replace(
+        inputs,
+        tables=ordered,
+        labels=found if isinstance(found, Column) else None if found else inputs.labels,
+    )
 
 
 def _load_graph(graph: Any, schema: TableSchema, names: Iterable[str], log: Log) -> Listing | Table:
@@ -164,7 +169,7 @@ def load_split(split: Any, log: Log) -> Table | Path:
         return table_of("split=", [("split", np.asarray(split))], len(split))
     if isinstance(split, str) and not Path(split).exists():
         raise InputError(
-            f"--split {split} names neither a file nor a column of the node table or the labels. "
+            f"--split={split} names neither a file nor a column of the node table or the labels. "
             "Pass COL, FILE, FILE:INDEX or :INDEX."
         )
     if isinstance(split, str) and split.lower().endswith(".npz"):

@@ -47,7 +47,9 @@ def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
     if labels := tables.get("labels"):
         listing, labels = _with_label_table(listing, labels, inputs, log)
     elif inputs.labels:
-        listing = _with_label_array(listing, typed_label(inputs.labels, inputs.unlabelled_as, log))
+        listing = _with_label_array(
+            listing, typed_label(inputs.labels, np.arange(len(inputs.labels.cells)), log)
+        )
     if listing.nodes and log.saved is None:
         listing = _with_roles(listing, listing.nodes, labels, inputs, log)
     if not len(listing.ids):
@@ -215,7 +217,7 @@ def _with_label_table(listing: Listing, table: Table, inputs: Inputs, log: Log) 
         return replace(
             listing, labels=Column(name, pa.repeat(name, len(nodes)), table.origin), labelled=nodes
         ), table
-    label = typed_label(label, inputs.unlabelled_as, log, partial=table.rows < 0.9 * listing.examples.sum())
+    label = typed_label(label, nodes, log, partial=table.rows < 0.9 * listing.examples.sum())
     table = table.assigned(Role.IGNORED, *table.having(None)).assigned(Role.LABEL, label)
     return replace(listing, labels=label, labelled=nodes), table
 
@@ -231,7 +233,7 @@ def _with_roles(listing: Listing, table: Table, labels: Table | None, inputs: In
         if twin and twin.schema.role is not Role.ID:
             table = table.assigned(Role.IGNORED, twin)
     elif label := label or obvious_label(table):
-        label = typed_label(label, inputs.unlabelled_as, log)
+        label = typed_label(label, nodes, log)
         listing, table = replace(listing, labels=label, labelled=nodes), table.assigned(Role.LABEL, label)
     return replace(listing, nodes=table)
 

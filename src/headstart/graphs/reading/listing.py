@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headstart.graphs.graph import Matrix
+from headstart.supervised.target import Remarks
 from headstart.tables.column import TEXT, Column
 from headstart.tables.drift import Fault
-from headstart.tables.schema import Role, Schema
+from headstart.tables.schema import Kind, Role, Schema
 from headstart.tables.table import Table
 
 
@@ -66,16 +67,17 @@ class Listing:
 
 
 @dataclass
-class Log:
+class Log(Remarks):
     """What the steps have to tell the user. `saved` is the schema of the model that is to predict, if any.
 
     `unused` has the reason for each column that is no feature, though it has no other role.
+    `label_kind` is what the estimator needs the label to be, unless the user has declared another.
     """
 
     saved: Schema | None = None
     counts: dict[str, int] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    unlabelled_as: str | None = None
+    label_kind: Kind | None = None
     faults: list[Fault] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
 

@@ -13,24 +13,29 @@ from headstart.graphs.reading.comparison import unlike_training
 from headstart.graphs.reading.features import Encoding, read_features
 from headstart.graphs.reading.inputs import PARTS, Inputs, load_graph, name_of, with_node_inputs
 from headstart.graphs.reading.joining import join
-from headstart.graphs.reading.labels import classify_like
+from headstart.graphs.reading.labels import label_of, read_labels
 from headstart.graphs.reading.listing import Log
-from headstart.runs.format_2 import graph_layout
+from headstart.supervised.targets import load_target
 from headstart.tables.schema import Role, Schema, TableSchema
 
 
 def read_like(
-    layout: Mapping[str, Any], graph: Any, *, nodes: Any = None, labels: Any = None, features: bool = True
+    layout: Mapping[str, Any],
+    graph: Any,
+    *,
+    nodes: Any = None,
+    labels: Any = None,
+    features: bool = True,
+    labelled: bool = False,
 ) -> Graph:
     """Read a new graph into exactly the features and classes of the graph that `layout` came from.
 
     The arguments are those of `read_graph`. A `Graph` is encoded again from its raw input. A label outside
     the saved classes counts as none, and the result has no split. With `features=False` the saved features
-    are not asked for.
+    are not asked for. With `labelled`, the graph's own labels are read too.
     """
     if not layout:
         return replace(read_graph(graph, nodes=nodes, labels=labels), split=None, reading=ReadingReport())
-    layout = layout if "schema" in layout else graph_layout(layout)
     encoding, alone = Encoding.from_json(layout["encoding"]), nodes is None and labels is None
     if isinstance(graph, Graph) and (graph.raw is None or (alone and graph.layout == layout)):
         if not alone or (graph.layout not in ({}, layout) or graph.feature_names != encoding.names):
@@ -39,14 +44,16 @@ def read_like(
 
     schema = _for_new_files(Schema.read(layout["schema"], PARTS))
     log = Log(saved=schema)
-    listing, _ = join(_load(graph, nodes, labels, schema, log), log)
+    listing, _ = join(_load(graph, nodes, labels, schema, log, keep_labels=labelled), log)
+    if labelled and not listing.labels and listing.nodes and (own := label_of(listing.nodes)):
+        listing = replace(listing, labels=own, labelled=np.arange(listing.nodes.rows))
     matrix: Matrix = np.zeros((len(listing.ids), 0), np.float32)
     if features:
         numbers, matrix = read_features(listing, encoding, log)
         log.faults = unlike_training(listing, encoding, numbers)
-    classes = tuple(layout["classes"])
-    read = assemble(name_of(graph), listing, encoding, matrix, classify_like(listing, classes, log), log)
-    return replace(read, classes=classes, layout=layout)
+    target = load_target(layout["target"])
+    read = assemble(name_of(graph), listing, encoding, matrix, target, read_labels(listing, target, log), log)
+    return replace(read, layout=layout)
 
 
 def _for_new_files(schema: Schema) -> Schema:
@@ -58,11 +65,17 @@ def _for_new_files(schema: Schema) -> Schema:
     return replace(schema, tables={"labels": labels, **tables})
 
 
-def _load(graph: Any, nodes: Any, labels: Any, schema: Schema, log: Log) -> Inputs:
+def _load(graph: Any, nodes: Any, labels: Any, schema: Schema, log: Log, *, keep_labels: bool) -> Inputs:
     """A graph that was read before keeps its own ids and ends, since the user may have named them."""
     if isinstance(graph, Graph):
-        kept = {part: table for part, table in graph.raw.tables.items() if part != "labels"}
-        inputs = replace(graph.raw, tables=kept, labels=None, split=None, schema=schema)
+        kept = {part: table for part, table in graph.raw.tables.items() if keep_labels or part != "labels"}
+        inputs = replace(
+            graph.raw,
+            tables=kept,
+            labels=graph.raw.labels if keep_labels else None,
+            split=None,
+            schema=schema,
+        )
     else:
         inputs, kept = load_graph(graph, schema, (), log), {}
     inputs = with_node_inputs(inputs, nodes, labels, (), log)

@@ -1,7 +1,7 @@
 """The columns that the user has named for a role."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,13 @@ from headstart.graphs.reading.listing import Log
 from headstart.tables.schema import Role
 
 
-def assign_roles(inputs: Inputs, named: Mapping[Role, str]) -> Inputs:
+def assign_roles(inputs: Inputs, named: Mapping[Role, Sequence[str]]) -> Inputs:
     if inputs.graph and named.keys() & {Role.SOURCE, Role.TARGET}:
         raise InputError(f"{inputs.graph.origin} is not an edge table. Leave out --source and --target.")
     tables, taken = dict(inputs.tables), dict[tuple[str, str], Role]()
-    for role, choice in named.items():
+    for role, (choice, *others) in named.items():
+        if others:
+            raise InputError(f"--{role} takes one column, and was given {len(others) + 1}.")
         if role is Role.ID and choice == "id" and inputs.own_nodes and not tables["nodes"].named("id"):
             tables["nodes"] = tables["nodes"].assigned(Role.ID)  # A network's own keys are not a column.
             continue
@@ -45,7 +47,7 @@ def _parts_meant(inputs: Inputs, role: Role, choice: str) -> list[str]:
     if role not in (Role.ID, Role.LABEL):
         return ["edges"]
     if not (parts := [part for part in ("nodes", "labels") if part in inputs.tables]):
-        problem = f"--{role} {choice} names a column of --nodes or --labels. Pass one of them."
+        problem = f"--{role}={choice} names a column of --nodes or --labels. Pass one of them."
         if (edges := inputs.tables["edges"]).named(choice):
             problem += f" If {edges.origin.name} holds both nodes and edges, save the two apart."
         raise InputError(problem)

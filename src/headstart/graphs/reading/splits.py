@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from headstart.errors import InputError
-from headstart.graphs.graph import Part
 from headstart.graphs.reading.labels import by_node
 from headstart.graphs.reading.listing import Listing, Log, numbered, positions
+from headstart.supervised.predictions import Part
 from headstart.tables.column import Column
 from headstart.tables.names import counted, name_key, words_of
 from headstart.tables.numerals import MISSING_NUMBER
@@ -135,7 +135,7 @@ def _from_words(column: Column, nodes: np.ndarray, ids: pa.Array) -> np.ndarray:
             "train, val, test or nothing, or leave out a column that is no split with --ignore COL."
         )
     parts = np.array([_PART_NAMES[text.casefold()] for text in texts.to_pylist()], np.int8)
-    return by_node(column, parts[rows], nodes, ids, Part.NONE)
+    return by_node(column, parts[rows], nodes, ids, np.full(len(ids), Part.NONE, parts.dtype))
 
 
 def _parts_in(column: Column) -> set[Part | None]:

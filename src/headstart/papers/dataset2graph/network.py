@@ -14,7 +14,7 @@ from headstart.nn.layers import Attention, Convolution, Linear
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.propagation import Propagation
 from headstart.nn.sparse import Sparse
-from headstart.nn.training import Examples, step
+from headstart.nn.training import LabelledBatch, step
 from headstart.papers.dataset2graph.space import ALGORITHMS
 
 _EPOCHS = 80
@@ -93,4 +93,4 @@ class MetaModel(nn.Module):
         self.centre, self.spread = batch.features.mean(dim=0), batch.features.std(dim=0).clamp(min=1e-6)
         optimizer = Optimizer(self.parameters(), "adam", _LEARNING_RATE, 5e-4)
         for _ in range(_EPOCHS):
-            step(self, optimizer, Examples(batch, torch.as_tensor(best)))
+            step(self, optimizer, LabelledBatch(batch, torch.as_tensor(best), nn.functional.cross_entropy))

@@ -7,15 +7,16 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from headstart import Graph, InputError
-from headstart.graphs.graph import Part
+from headstart.graphs.fit import problem_of
 from headstart.graphs.split import split_nodes
-from headstart.supervised.problem import Problem
+from headstart.supervised.classes import Classes
+from headstart.supervised.predictions import Part
 
 
 def graph_with(labels, split=None, ids=None):
     size, labels = len(labels), np.array(labels)
     ids = np.arange(size).astype(str) if ids is None else ids
-    classes = tuple(map(str, range(labels.max() + 1)))
+    classes = Classes(tuple(map(str, range(labels.max() + 1))))
     empty = sparse.csr_array((size, size), dtype=np.float32)
     return Graph("g", ids, empty, np.ones((size, 1), dtype=np.float32), ("x",), labels, classes, split)
 
@@ -79,20 +80,20 @@ def test_missing_parts_are_taken_from_the_supplied_training_nodes():
 
 def test_a_problem_holds_no_test_label_and_no_class_that_only_they_have():
     graph = graph_with([0, 2, 0, 2, 1, 2], np.repeat([Part.TRAIN, Part.VALIDATION, Part.TEST], 2))
-    problem = Problem.of(graph, split_nodes(graph), None)
+    problem = problem_of(graph, split_nodes(graph), None)
     assert problem.labels.tolist() == [0, 1, 0, 1, -1, -1]
-    assert problem.classes.tolist() == [0, 2]
-    assert problem.translate(np.array([1, 2])).tolist() == [3, 1]
+    assert (problem.target.names, problem.target.unseen) == (("0", "2"), ("1",))
+    assert problem.target.recode(np.array([1, 2]), graph.target).tolist() == [2, 1]
 
 
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
         (graph_with([0, 1, -1]), "too few labels"),
-        (graph_with([0, 0, 1, 1], np.array([1, 1, 2, 3])), "at least two classes"),
-        (replace(graph_with([-1, -1]), layout={"label_candidates": ["topic"]}), "--label, one of: topic"),
+        (graph_with([0, 0, 1, 1], np.array([1, 1, 2, 3])), "two different labels"),
+        (replace(graph_with([-1, -1]), layout={"label_candidates": ["topic"]}), "label=COL, one of: topic"),
     ],
 )
 def test_labels_that_cannot_train_and_score_are_refused(graph, message):
     with pytest.raises(InputError, match=message):
-        Problem.of(graph, split_nodes(graph), None)
+        problem_of(graph, split_nodes(graph), None)

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from headstart.graphs.models import pyg
 from headstart.graphs.models.cell_network import GRAPH_LAYERS, CellNetwork
-from headstart.graphs.spaces.cells import (
+from headstart.graphs.models.cells import (
     OPERATIONS,
     TOPOLOGIES,
     Cell,
@@ -111,7 +111,7 @@ def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(
     settings = CellSettings(width=8, dropout=0, pre_layer=shift % 4 == 0, post_layer=shift % 3 == 0)
     x = features(40, 0.1 if shift < 4 else 1.0)
     ours = CellNetwork(cell, settings, 40, 3).train(training)
-    theirs = pyg.from_network(ours).train(training)
+    theirs = ours.to_pyg().train(training)
 
     result = ours.to(device)(Field(Inputs(x, adjacency, device), TARGETS)).cpu()
     expected = theirs(*pyg_inputs(x, adjacency))[TARGETS]
@@ -119,7 +119,7 @@ def test_cell_outputs_and_gradients_equal_pygs_on_the_whole_graph(
 
     result.square().sum().backward()
     expected.square().sum().backward()
-    converted = pyg.from_network(gradients_as_weights(ours.cpu()))
+    converted = gradients_as_weights(ours.cpu()).to_pyg()
     assert_close(list(converted.parameters()), list(gradients_as_weights(theirs).parameters()), **CLOSE)
 
 
@@ -138,7 +138,7 @@ def test_parameter_counts_equal_the_benchmarks(nas_bench_graph):
                 json.loads(table["settings"][row]),
             )
             with torch.device("meta"):
-                network = CellNetwork(cell, CellSettings.of(settings), *shape)
+                network = CellNetwork(cell, CellSettings.parse(settings), *shape)
             equal.append(sum(p.numel() for p in network.parameters()) == table["parameters"][row])
         # Some of the benchmark's Physics rows are means over networks of different sizes.
         assert np.mean(equal) >= (0.85 if dataset.name == "coauthor_physics" else 1), dataset.name

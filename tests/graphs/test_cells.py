@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from headstart import InputError
-from headstart.graphs.spaces.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
+from headstart.graphs.models.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 from headstart.knowledge.records import key
 
 SPACE = CellSpace()
@@ -73,4 +73,4 @@ def test_a_config_outside_the_space_is_refused(config, message):
 )
 def test_bad_settings_are_named(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
-        CellSettings.of(settings)
+        CellSettings.parse(settings)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from headstart import NodeClassifier, read_graph
-from headstart.tasks.nodes.leaks import find_leaks
+from headstart.graphs.leaks import find_leaks
 
 LINEAR = {"space": "gnn", "config": {"model": "linear", "hops": 0}}
 

@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from headstart import Graph, NodeClassifier
-from headstart.graphs import reliability, traits
-from headstart.graphs.graph import Part
+from headstart.graphs import traits
+from headstart.graphs.fit import problem_of
+from headstart.graphs.graph import in_id_order
 from headstart.graphs.split import split_nodes
-from headstart.supervised.metrics import Metric
-from headstart.supervised.problem import Problem, in_id_order
+from headstart.supervised import scoring
+from headstart.supervised.classes import Classes
+from headstart.supervised.predictions import Part
 
 
 def graph_of(network, labels, features=None, **fields):
@@ -29,7 +31,7 @@ def graph_of(network, labels, features=None, **fields):
         features=features.astype(np.float32),
         feature_names=tuple(f"x{column}" for column in range(features.shape[1])),
         labels=labels,
-        classes=tuple(map(str, range(labels.max() + 1))),
+        target=Classes(tuple(map(str, range(labels.max() + 1)))),
         **fields,
     )
 
@@ -68,10 +70,11 @@ def test_raking_gives_the_wanted_shares():
 
 def test_the_interval_is_wider_where_blocks_are_wrong_together():
     labels = np.zeros(200, dtype=int)
-    tested = reliability.Tested(Metric("accuracy"), labels, np.eye(2)[np.arange(200) // 100], None)
+    target = Classes(("a", "b"))
+    tested = scoring.Tested(target.metrics()["accuracy"], target, labels, np.eye(2)[np.arange(200) // 100])
     # 20 blocks count as 19 (1.960 / 2.093)^2 = 16.66 nodes.
     assert tested.interval(np.arange(200) // 10) == pytest.approx((0.2836, 0.7164), abs=1e-3)
-    assert tested.interval(np.arange(200) % 20) == tested.interval()
+    assert tested.interval(np.arange(200) % 20) == tested.interval(np.arange(200))
 
 
 def test_components_with_one_label_are_held_out_whole():
@@ -170,7 +173,7 @@ def test_a_rare_class_that_looks_like_the_unlabelled_nodes_still_validates(seed)
     labels[rng.choice(600, 5, replace=False)] = 1
     features = rng.normal(size=(1200, 1)) + 4 * (labels != 0)[:, None]
     graph = graph_of(nx.empty_graph(1200), labels, features)
-    assert Problem.of(graph, split_nodes(graph), None).metric.name == "average-precision"
+    assert problem_of(graph, split_nodes(graph), None).metric.name == "average-precision"
 
 
 def test_a_supplied_split_is_obeyed_and_doubted_if_unlabelled_nodes_differ():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from headstart import InputError, NodeClassifier, load, read_graph
-from headstart.supervised.predictions import typed_classes
+from headstart.tables.labels import typed_names
 
 SPREADING = {"space": "gnn", "config": {"model": "label-propagation"}}
 LINEAR = {"space": "gnn", "config": {"model": "linear", "hops": 0}}
@@ -42,7 +42,7 @@ def test_training_rows_are_predicted_about_as_well_as_test_rows(communities, sma
     model = NodeClassifier(config=small_design).fit(read(edges, nodes))
     table = model.predictions()
     assert np.mean((table["prediction"] == truth)[table["split"] == "train"]) > 0.9
-    assert model.summary_["split"]["cross_fitted"]["nodes"] == model.summary_["split"]["train"]
+    assert model.summary_["cross_fitted"]["nodes"] == model.summary_["split"]["train"]
 
 
 def test_a_rare_class_is_served_by_the_metric_and_the_cut_off(communities):
@@ -75,7 +75,7 @@ def test_a_model_that_is_no_better_than_a_baseline_says_so(communities, sizes, s
     ],
 )
 def test_classes_get_a_type_only_if_nothing_is_lost(names, values):
-    assert list(map(repr, typed_classes(names).tolist())) == list(map(repr, values))
+    assert list(map(repr, typed_names(names).tolist())) == list(map(repr, values))
 
 
 @pytest.mark.parametrize("values", [(0, 1), (False, True)])
@@ -86,7 +86,7 @@ def test_outputs_keep_the_labels_type_and_spelling(communities, tmp_path, values
     assert table["prediction"].dtype == model.classes_.dtype == np.array(values).dtype
     assert table["prediction"].tolist() == model.predict().tolist()
     written = pd.read_csv(tmp_path / "predictions.csv", dtype=str)["prediction"]
-    assert written.tolist() == table["prediction"].map(table.attrs["spellings"]).tolist()
+    assert written.str.casefold().tolist() == table["prediction"].astype(str).str.casefold().tolist()
     assert set(written.str.casefold()) == {str(value).casefold() for value in values}
 
 

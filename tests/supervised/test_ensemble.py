@@ -1,26 +1,28 @@
 import numpy as np
 import pytest
 
+from headstart.supervised.classes import Classes
+from headstart.supervised.cross_fit import Trained
 from headstart.supervised.ensemble import Candidate, Ensemble
-from headstart.supervised.learner import Applied
-from headstart.supervised.metrics import Metric
 from headstart.supervised.problem import Problem
 
 NODES = np.arange(400)
-PROBLEM = Problem(None, np.zeros(400, dtype=int), np.arange(2), ((NODES, NODES),), Metric("accuracy"))
+TARGET = Classes(("a", "b"))
+PROBLEM = Problem(None, TARGET, np.zeros(400, dtype=int), ((NODES, NODES),), TARGET.metrics()["accuracy"])
 
 
 def candidate(chances):
     """It gives the right class these chances."""
     probabilities = np.stack([chances, 1 - chances], axis=1)
-    return Candidate(None, Applied({}, probabilities, probabilities), PROBLEM.validate(probabilities), 1)
+    model = Trained((), probabilities, probabilities)
+    return Candidate(None, model, PROBLEM.labels, PROBLEM.validation.gain(probabilities), 1)
 
 
 def test_models_with_different_mistakes_are_averaged_and_a_useless_one_left_out():
     first, second = (candidate(np.where(turn == NODES % 4, 0.4, 0.9)) for turn in (0, 1))
     ensemble = Ensemble.select(PROBLEM, [first, candidate(np.full(400, 0.45)), second])
     assert (ensemble.members, ensemble.shares) == ((first, second), (0.5, 0.5))
-    assert (first.score, PROBLEM.validate(ensemble.validation)) == (0.75, 1)
+    assert (first.gain, PROBLEM.validation.gain(ensemble.validation)) == (0.75, 1)
 
 
 def test_the_leader_stands_alone_if_a_better_brier_score_costs_accuracy():

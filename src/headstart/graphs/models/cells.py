@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import permutations
 from typing import NamedTuple, Self
 
@@ -10,8 +11,9 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import Config
-from headstart.knowledge.space import Parameter, Space
-from headstart.supervised.settings import Settings
+from headstart.knowledge.space import Parameter
+from headstart.supervised.family import Family, Input, ModelSpace, Settings
+from headstart.supervised.learner import Learner
 
 OPERATIONS = ("gat", "gcn", "gin", "cheb", "sage", "arma", "graph", "fc", "skip")
 
@@ -45,15 +47,75 @@ class _Branch(NamedTuple):
 _SKIP = _Branch("skip")
 
 
-@dataclass(frozen=True, eq=False)
-class CellSpace(Space):
-    """The 26,206 distinct cells. A config is `topology` and the operations `op1` to `op4`."""
+@dataclass(frozen=True, kw_only=True)
+class CellSettings(Settings):
+    """How a cell is wrapped and trained. The benchmark fixes these for each of its datasets."""
 
-    name: str = "nas-bench-graph"
-    parameters: tuple[Parameter, ...] = (
+    pre_layer: bool = False
+    post_layer: bool = False
+    width: int = 128
+    dropout: float = 0.5
+    optimizer: str = "adam"
+    learning_rate: float = 0.01
+    weight_decay: float = 5e-4
+    epochs: int = 500
+
+    def rules(self) -> dict[str, bool]:
+        return {
+            "width must be a positive multiple of 4": self.width > 0 and self.width % 4 == 0,
+            "dropout must be at least 0 and below 1": 0 <= self.dropout < 1,
+            "optimizer must be adam or sgd": self.optimizer in ("adam", "sgd"),
+            "learning_rate and epochs must be positive": self.learning_rate > 0 and self.epochs > 0,
+            "weight_decay must not be negative": self.weight_decay >= 0,
+        }
+
+    def __str__(self) -> str:
+        extras = [
+            name for name, used in (("pre-layer", self.pre_layer), ("post-layer", self.post_layer)) if used
+        ]
+        optimizer = f"{'Adam' if self.optimizer == 'adam' else 'SGD'} at {self.learning_rate:g}"
+        parts = [f"width {self.width}", *extras, f"dropout {self.dropout:g}", optimizer]
+        return ", ".join([*parts, f"decay {self.weight_decay:g}", f"up to {self.epochs} epochs"])
+
+
+class CellFamily(Family):
+    name = "nas-bench-graph"
+    parameters = (
         Parameter("topology", Choice(TOPOLOGIES)),
         *(Parameter(slot, Choice(OPERATIONS)) for slot in _SLOTS),
     )
+    settings = CellSettings
+    warm_start = True
+
+    def learner(self, config: Config, settings: CellSettings) -> Learner:
+        from headstart.graphs.models.cell_network import CellNetwork
+        from headstart.graphs.models.networks import NetworkLearner
+
+        names = "learning_rate", "weight_decay", "optimizer", "epochs"
+        build = partial(CellNetwork, Cell.from_config(config), settings)
+        return NetworkLearner(build=build, **{name: getattr(settings, name) for name in names})
+
+    def inputs(self, config: Config) -> Input:
+        return Input.FEATURES | Input.EDGES
+
+    def describe(self, config: Config) -> str:
+        """Such as `gcn -> [gat, skip]`: arrows chain operations, and brackets set them side by side."""
+        return _draw(_branches(Cell.from_config(config)))
+
+    def drawing(self, config: Config, settings: CellSettings) -> list:
+        before = ["features", "linear"] if settings.pre_layer else ["features"]
+        after = ["linear", "linear"] if settings.post_layer else ["linear"]
+        return [*before, *_chain(_branches(Cell.from_config(config))), *after]
+
+
+@dataclass(frozen=True, eq=False)
+class CellSpace(ModelSpace):
+    """The 26,206 distinct cells. A config is `topology` and the operations `op1` to `op4`."""
+
+    name: str = CellFamily.name
+    families: tuple[Family, ...] = (CellFamily(),)
+    parameters: tuple[Parameter, ...] = CellFamily.parameters
+    borrows_settings: bool = True
     guide: str = (
         "A graph neural network of four layers, op1 to op4. Digit i of the topology is the layer that "
         "layer i reads, where 0 is the input. fc is a linear layer, graph is k-GNN, and skip changes nothing."
@@ -106,19 +168,10 @@ class CellSpace(Space):
         depths = (np.eye(5)[hops[:, 1:]] * leaf[..., None]).max(axis=1)
         return np.hstack([(0.75 * counts).clip(max=1), depths, np.eye(9)[topologies]])
 
-    def describe(self, config: Config) -> str:
-        """Such as `gcn -> [gat, skip]`: arrows chain operations, and brackets set them side by side."""
-        return _draw(_branches(Cell.from_config(config)))
 
-
-def steps_of(config: Config) -> list:
-    """The cell as a chain whose links are operations, or lists of chains that run side by side."""
-
-    def chain(branches: Sequence[_Branch]) -> list:
-        chains = [[branch.operation, *chain(branch.children)] for branch in branches]
-        return [chains] if len(chains) > 1 else next(iter(chains), [])
-
-    return chain(_branches(Cell.from_config(config)))
+def _chain(branches: Sequence[_Branch]) -> list:
+    chains = [[branch.operation, *_chain(branch.children)] for branch in branches]
+    return [chains] if len(chains) > 1 else next(iter(chains), [])
 
 
 def config_of(topology: str, operations: Sequence[str]) -> Config:
@@ -158,34 +211,3 @@ def _spellings(nodes: Sequence[tuple[tuple[int, ...], str]]) -> Iterator[tuple[s
 def _draw(branches: Sequence[_Branch]) -> str:
     parts = [b.operation + (f" -> {_draw(b.children)}" if b.children else "") for b in branches]
     return parts[0] if len(parts) == 1 else f"[{', '.join(parts)}]"
-
-
-@dataclass(frozen=True, kw_only=True)
-class CellSettings(Settings):
-    """How a cell is wrapped and trained. The benchmark fixes these for each of its datasets."""
-
-    pre_layer: bool = False
-    post_layer: bool = False
-    width: int = 128
-    dropout: float = 0.5
-    optimizer: str = "adam"
-    learning_rate: float = 0.01
-    weight_decay: float = 5e-4
-    epochs: int = 500
-
-    def rules(self) -> dict[str, bool]:
-        return {
-            "width must be a positive multiple of 4": self.width > 0 and self.width % 4 == 0,
-            "dropout must be at least 0 and below 1": 0 <= self.dropout < 1,
-            "optimizer must be adam or sgd": self.optimizer in ("adam", "sgd"),
-            "learning_rate and epochs must be positive": self.learning_rate > 0 and self.epochs > 0,
-            "weight_decay must not be negative": self.weight_decay >= 0,
-        }
-
-    def __str__(self) -> str:
-        extras = [
-            name for name, used in (("pre-layer", self.pre_layer), ("post-layer", self.post_layer)) if used
-        ]
-        optimizer = f"{'Adam' if self.optimizer == 'adam' else 'SGD'} at {self.learning_rate:g}"
-        parts = [f"width {self.width}", *extras, f"dropout {self.dropout:g}", optimizer]
-        return ", ".join([*parts, f"decay {self.weight_decay:g}", f"up to {self.epochs} epochs"])

@@ -14,10 +14,9 @@ import torch
 from torch_geometric.data import Data
 
 from headstart import InputError, KnowledgeGraph, NodeClassifier, load, read_graph, recommend
-from headstart.graphs.model import Model
-from headstart.graphs.view import EdgeRule, View
-from headstart.supervised.designs import Design
-from headstart.supervised.problem import in_id_order
+from headstart.graphs.catalogue import CATALOGUE
+from headstart.graphs.graph import in_id_order
+from headstart.graphs.model import NodeModel
 
 
 def simple(name):
@@ -74,12 +73,9 @@ def test_the_delivered_ensemble_is_saved_whole_and_pyg_gets_its_best_network(com
     assert loaded.predict_proba(graph)[blank] == pytest.approx(model.predict_proba()[blank], abs=1e-5)
     data = loaded.to_pyg_data(graph)
     logits = loaded.to_pyg()(data.x, data.edge_index, data.edge_weight)
-    weights = Model.load(tmp_path).weights[1]
-    expected = (
-        Design.of(recipe["members"][1])
-        .learner()
-        .predict(weights, View.from_graph(graph, EdgeRule.from_graph(graph)))
-    )
+    saved = NodeModel.load(tmp_path, CATALOGUE)
+    network = saved.members[1]
+    expected = network.design.learner().predict(network.folds[0], saved.view_of(graph))
     assert logits.softmax(dim=1).detach().numpy() == pytest.approx(expected, abs=1e-5)
 
 
@@ -198,7 +194,7 @@ def test_label_propagation_matches_its_labels_by_id_or_takes_new_ones(communitie
         == model.predict(edges, nodes=nodes[["id"]])[::-1].tolist()
     )
     renamed, strangers = "x" + edges, "x" + nodes[["id"]]
-    with pytest.raises(InputError, match="--labels"):
+    with pytest.raises(InputError, match="labels="):
         model.predict(renamed, nodes=strangers)
     labels = strangers.assign(topic=truth)[:60]
     with pytest.warns(UserWarning, match="further from known labels"):
@@ -320,7 +316,7 @@ def test_validation_nodes_of_one_class_are_refused(communities):
     edges, nodes, truth = communities((380, 20))
     parts = np.resize(["train", "val", "test"], len(nodes))
     nodes["split"] = np.where((truth == "bee") & (parts == "val"), "train", parts)
-    with pytest.raises(InputError, match="all of one class"):
+    with pytest.raises(InputError, match="all the same"):
         NodeClassifier(trials=1).fit(read(edges, nodes))
 
 
@@ -334,7 +330,7 @@ def test_a_budget_that_is_already_spent_still_gives_an_answer(communities):
     model = NodeClassifier(time=0.001).fit(read(*communities()[:2]))
     assert model.summary_["trials"] == []
     assert model.summary_["test"]["score"] > 0.8
-    assert "more --time" in model.summary_["warnings"][0]
+    assert "more time=" in model.summary_["warnings"][0]
 
 
 def test_a_winner_is_retrained_from_its_config_file(searched):
@@ -353,10 +349,10 @@ def test_a_winner_is_retrained_from_its_config_file(searched):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"time": 0}, "--time"),
-        ({"time": float("nan")}, "--time"),
-        ({"trials": 0}, "--trials"),
-        ({"space": "gnm"}, "--space gnm is not known"),
+        ({"time": 0}, "time= must"),
+        ({"time": float("nan")}, "time= must"),
+        ({"trials": 0}, "trials= must"),
+        ({"space": "gnm"}, "space='gnm' is not known"),
         ({"strategy": "best"}, "pooled, kbg"),
         ({"config": {"space": "gnn"}}, "must hold a space"),
         ({"config": {"members": []}}, "must list its members"),
@@ -366,7 +362,7 @@ def test_a_winner_is_retrained_from_its_config_file(searched):
 )
 def test_bad_options_are_refused_before_any_work(options, message):
     with pytest.raises(InputError, match=message):
-        NodeClassifier(**options)
+        NodeClassifier(**options).fit("absent.csv")
 
 
 @pytest.mark.slow

@@ -1,0 +1,50 @@
+"""The spaces and the simple models of the nodes of a graph."""
+
+from headstart.graphs.models.boosted import BoostedFamily
+from headstart.graphs.models.cells import CellSpace
+from headstart.graphs.models.gnn import GnnFamily
+from headstart.graphs.models.graphsage import SageSpace
+from headstart.graphs.models.label_propagation import PropagationFamily
+from headstart.graphs.models.linear import LinearFamily
+from headstart.graphs.models.precomputed import PrecomputedSpace
+from headstart.graphs.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS
+from headstart.supervised.designs import Catalogue, Design
+from headstart.supervised.family import ModelSpace
+
+GNN = ModelSpace.from_families(
+    "gnn",
+    {GnnFamily(): 40, BoostedFamily(): 7, LinearFamily(): 1, PropagationFamily(): 2},
+    prunes=True,
+    guide=(
+        "A graph neural network, boosted trees or a linear model on features propagated some hops, or label "
+        "propagation for some steps. A network with the propagation ppr or none has a depth of 1 or 2. "
+        "root gives a node weights of its own. structure, adjacency and labels add structural features, rows "
+        "of the adjacency and nearby known labels as input. balanced gives rare classes more weight."
+    ),
+)
+"""Our own space: what wins on graphs that are heterophilous, featureless, imbalanced or thinly labelled."""
+
+PRECOMPUTED = PrecomputedSpace()
+
+CATALOGUE = Catalogue(
+    spaces=(GNN, CellSpace(), SageSpace(), PRECOMPUTED),
+    large=PRECOMPUTED,
+    simple=(
+        Design(GNN, {"model": "linear", "hops": 0}),
+        Design(GNN, {"model": "label-propagation", "steps": 10, "restart": 0.2}),
+        Design(GNN, {"model": "linear", "hops": 2}),
+    ),
+    statistics=(
+        "adjusted_homophily",
+        "label_informativeness",
+        "attribute_homophily",
+        "node_feature",
+        "num_classes",
+        "labelled_nodes",
+        "average_degree",
+        "average_clustering_coefficient",
+    ),
+    kbg_statistics=KBG_STATISTICS,
+    cross_rf_statistics=CROSS_RF_DESCRIPTORS,
+    purpose="predicting the labels of the nodes of a graph",
+)

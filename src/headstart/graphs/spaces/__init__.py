@@ -1,1 +1,0 @@
-"""The sets of configs that a search for a node classifier can choose among."""

@@ -1,0 +1,243 @@
+"""The fit itself: recall what is known, search, score the chosen model once, and refit it."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from headstart.errors import InputError, WorkersError
+from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.records import Dataset, Direction, Result
+from headstart.knowledge.sources import Sources
+from headstart.report.summaries import SearchSummary
+from headstart.runs.folder import check_free, claim, occupied
+from headstart.search.journal import Journal
+from headstart.search.memory import Memory
+from headstart.supervised import summary
+from headstart.supervised.cross_fit import predict
+from headstart.supervised.ensemble import Candidate, Ensemble, blend
+from headstart.supervised.plan import Plan, Searched
+from headstart.supervised.predictions import OutOfFold, Predictions
+from headstart.supervised.scoring import comparison_warnings
+from headstart.supervised.stages import Announce, Stages
+from headstart.supervised.task import Task
+from headstart.transfer.strategy import Trial
+
+_EVALUATOR = "headstart.supervised.evaluator:DesignEvaluator"
+# How many trials are candidates for the ensemble. Each has a prediction for every example.
+_KEPT, _KEPT_OF_LARGE = 10, 4
+_SECONDS_TO_APPLY = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What came of a fit. `job` says what its folder is for, and `predictions.target` decides for it."""
+
+    job: dict[str, Any]
+    dataset: Dataset
+    ensemble: Ensemble
+    predictions: Predictions
+    summary: SearchSummary
+    warnings: list[str]
+
+
+def fit(
+    task: Task, plan: Plan, knowledge: Knowledge, *, out: Path | None, started: float, progress: Announce
+) -> Outcome:
+    """Fit within `plan.seconds` of `started`, a `time.time()`. With `out`, the search is kept there."""
+    problem, metric = task.problem, task.problem.metric
+    goal = plan.options.stop_at
+    if goal is not None and (metric.bounded(goal) != goal or (metric.sample_size and not goal)):
+        raise InputError(f"--stop-at={goal:g} is no score to reach in {metric.name}.")
+    deadline = started + plan.seconds - _seconds_to_deliver(task, plan)
+    with _opened(task, plan, knowledge, out, deadline, progress) as search:
+        stages = search.stages
+        simple, out_of_fold, interruptions = _train(search)
+        scored = stages.choose(simple)
+        test = task.test.score(metric, problem.tuned(scored.validation), scored.predictions)
+        baselines = task.test.baselines(problem, simple[0])
+        # The score is final, so the labels that we held out ourselves may now improve the model.
+        delivered = scored
+        with suppress(KeyboardInterrupt, WorkersError):
+            delivered = scored if task.all_labels is None else stages.refit(scored, task.all_labels)
+    with suppress(KeyboardInterrupt):
+        search.memory.flush(deadline - time.time())
+
+    predictions, recalled, journal = (
+        _predictions(task, scored, delivered, out_of_fold),
+        search.recalled,
+        stages.journal,
+    )
+    report = SearchSummary(
+        metric=metric.name,
+        direction=metric.direction,
+        test=test,
+        baselines=baselines,
+        winner=summary.winner(problem, scored, delivered, predictions.target),
+        cross_fitted=summary.cross_fitted(problem, out_of_fold),
+        simple=summary.simple(metric, simple),
+        trials=summary.trials(metric, stages.searched, journal.trials),
+        knowledge=summary.knowledge(knowledge, search.dataset, stages, recalled.excluded),
+        llm=summary.advice(plan.options.llm, journal.trials),
+    )
+    warnings = [
+        *(f"--exclude={name} changed nothing: no known dataset has that name." for name in recalled.unknown),
+        *comparison_warnings(metric, test, baselines),
+        *test.details.warnings(scored=test.score is not None),
+        *interruptions,
+        *summary.trial_warnings(journal.trials, plan),
+        *journal.warnings,
+        *search.memory.warnings,
+    ]
+    return Outcome(search.job, search.dataset, delivered, predictions, report, warnings)
+
+
+class _Recalled(NamedTuple):
+    """The store's mark, the families that are excluded, the exclusions that are unknown, and the sources."""
+
+    mark: int
+    excluded: set[str]
+    unknown: list[str]
+    sources: dict[str, Sources]
+
+
+@dataclass(frozen=True)
+class _Search:
+    """A search with its workers and its folder, and where its trials are remembered."""
+
+    stages: Stages
+    job: dict[str, Any]
+    dataset: Dataset
+    memory: Memory
+    recalled: _Recalled
+
+    def remember(self, trials: Iterable[Trial]) -> None:
+        self.memory.record(self.dataset, [trial.result(self._template(trial)) for trial in trials])
+
+    def _template(self, trial: Trial) -> Result:
+        problem, space = self.stages.problem, self.stages.searched.space_of(trial.proposal.config)
+        return Result(
+            dataset=self.dataset.fingerprint,
+            space=space.name,
+            space_version=space.version,
+            config={},
+            metric=problem.metric.name,
+            direction=Direction(problem.metric.direction),
+            label_budget=len(problem.folds[0][0]),
+            run=self.stages.journal.run,
+            number=0,
+        )
+
+
+@contextmanager
+def _opened(
+    task: Task, plan: Plan, knowledge: Knowledge, out: Path | None, deadline: float, progress: Announce
+) -> Iterator[_Search]:
+    """Start the workers, profile the data, recall what is known, and claim the folder."""
+    options, searched = plan.options, plan.searched(large=task.large)
+    # Several workers finish in an order that follows the clock, so a run that is to repeat has one.
+    local = task.workers if math.isfinite(plan.seconds) and not options.trials else 1
+    with ExitStack() as stack:
+        # The workers import torch while this process profiles the data and fits the simple models.
+        executor = stack.enter_context(plan.placement.executor(_EVALUATOR, (task.problem, searched), local))
+        dataset = replace(task.dataset(), description=options.description or "")
+        job = {
+            "task": dataset.attributes["task"],
+            "data or split": dataset.fingerprint,
+            "metric": task.problem.metric.name,
+            **plan.identity(searched),
+        }
+        folder, memory = out or Path(stack.enter_context(TemporaryDirectory())), Memory(knowledge)
+        mark, resumed = options.as_of, (folder / "search").exists()
+        if resumed:
+            check_free(folder, job)
+            mark = Journal.history_of(folder / "search", mark)
+        recalled = memory.recall(partial(_recall, task, plan, searched, dataset, mark), plan.seconds / 10)
+        if options.llm and not resumed:
+            options.llm.check(deadline - time.time())
+        claim(folder, job)
+        stack.enter_context(occupied(folder))
+        stages = Stages(
+            task=task,
+            plan=plan,
+            searched=searched,
+            sources=recalled.sources,
+            journal=Journal(folder / "search", recalled.mark, _KEPT_OF_LARGE if task.large else _KEPT),
+            executor=executor,
+            announce=progress,
+            deadline=deadline,
+            workers=1 if options.ray else options.workers or local,
+        )
+        yield _Search(stages, job, dataset, memory, recalled)
+
+
+def _recall(
+    task: Task, plan: Plan, searched: Searched, dataset: Dataset, mark: int | None, knowledge: Knowledge
+) -> _Recalled:
+    mark, excluded = knowledge.latest() if mark is None else mark, knowledge.families(plan.exclude)
+    sources = {}
+    for space in searched.spaces:
+        found = knowledge.sources(space, dataset.profile, exclude=excluded, as_of=mark)
+        found = found.of_task(dataset.attributes["task"])
+        sources[space.name] = found.where(lambda source: not task.may_leak(source, dataset))
+    return _Recalled(mark, excluded, [name for name in plan.exclude if not knowledge.families(name)], sources)
+
+
+def _train(search: _Search) -> tuple[list[Candidate], OutOfFold, list[str]]:
+    """The simple models, their predictions for the training examples, and why the search ended, if early."""
+    stages = search.stages
+    simple: list[Candidate] = []
+    out_of_fold = None
+    warnings = []
+    try:
+        simple.extend(stages.simple_models())
+        out_of_fold = stages.out_of_fold(simple)
+        stages.problem.view.release()
+        for trial in stages.search(simple):
+            search.remember([trial])
+    except (KeyboardInterrupt, WorkersError) as cause:  # The search ends, and the best so far is delivered.
+        if not simple or (isinstance(cause, WorkersError) and not stages.journal.kept):
+            raise
+        warnings.append(f"The search ended early. {cause}".strip())
+    # An earlier sitting may have been killed before the store had its last trial.
+    search.remember(stages.journal.trials)
+    return simple, out_of_fold or stages.out_of_fold(simple[:1]), warnings
+
+
+def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, out_of_fold: OutOfFold) -> Predictions:
+    """Unlabelled examples get the delivered model's, held-out ones the scored model's, and training ones
+    theirs out of fold. Each of the three decides by its own cut-offs."""
+    problem = task.problem
+    before, after, tuned = scored.predictions, delivered.predictions, problem.tuned(scored.validation)
+    before[problem.validation.rows] = scored.validation
+    if task.whole_view:
+        whole = replace(problem, view=task.whole_view())
+        each = [
+            predict(m.design.learner(), m.model.folds, whole.knowing(m.labels)) for m in delivered.members
+        ]
+        after = blend(each, delivered.shares)
+    labelled = problem.target.is_known(problem.labels if task.all_labels is None else task.all_labels)
+    labelled[task.test.rows] = True
+    carried = (
+        tuned.carried(before[~labelled], after[~labelled], wary=task.wary) if delivered.refitted else tuned
+    )
+    predictions = Predictions.decided_by(carried, after)
+    predictions.overwrite(labelled, tuned, before[labelled])
+    if len(out_of_fold.rows):
+        predictions.overwrite(
+            out_of_fold.rows, problem.tuned(out_of_fold.ensemble.validation), out_of_fold.predictions
+        )
+    return predictions
+
+
+def _seconds_to_deliver(task: Task, plan: Plan) -> float:
+    """A generous estimate for scoring and writing every prediction."""
+    seconds = 0.3 + 2e-7 * len(task.problem.labels) * (task.problem.target.width + 15)
+    if task.whole_view:  # The model is applied again in this process, which must load torch.
+        seconds += min(_SECONDS_TO_APPLY + seconds, plan.seconds / 3)
+    return seconds

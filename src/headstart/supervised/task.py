@@ -1,0 +1,44 @@
+"""What a kind of data, such as the nodes of a graph, hands to the fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from headstart.knowledge.records import Dataset
+from headstart.knowledge.sources import Source
+from headstart.supervised.designs import Design
+from headstart.supervised.learner import View
+from headstart.supervised.problem import Problem
+from headstart.supervised.scoring import HeldOut
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task:
+    """A problem, with what the fit must know beside it.
+
+    Attributes:
+        problem: What the search sees.
+        test: The examples that give the final score.
+        all_labels: What the model is refitted on once it is scored. None if the test examples are the user's.
+        whole_view: Makes the data with all that the split has hidden, if it has hidden any.
+        leaders: (m,) a number that examples share if they belong on one side of every split.
+        wary: Validation examples lie in a few regions, far from the training labels.
+        large: The data is too large for the default space.
+        workers: How many suit this machine.
+        simple: Gives the simple designs that fit in so many seconds.
+        dataset: Profiles the data, which is done while the workers start.
+        may_leak: Whether an earlier run may have validated on this dataset's test examples.
+    """
+
+    problem: Problem
+    test: HeldOut
+    all_labels: np.ndarray | None
+    whole_view: Callable[[], View] | None
+    leaders: np.ndarray
+    wary: bool
+    large: bool
+    workers: int
+    simple: Callable[[float], Sequence[Design]]
+    dataset: Callable[[], Dataset]
+    may_leak: Callable[[Source, Dataset], bool]
