@@ -13,9 +13,9 @@ from pathlib import Path
 from nas_bench_graph import light_read
 
 from headstart.graphs.dataset import profile_of
+from headstart.graphs.models.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 from headstart.graphs.profile import KBG_STATISTICS, structure_key
 from headstart.graphs.reading import read_graph
-from headstart.graphs.models.cells import OPERATIONS, TOPOLOGIES, CellSettings, CellSpace, config_of
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result
 

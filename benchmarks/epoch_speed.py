@@ -25,6 +25,7 @@ from scipy import sparse
 from torch import nn
 from torch.nn import functional
 
+from headstart.graphs.fit import problem_of
 from headstart.graphs.models.cell_network import GRAPH_LAYERS
 from headstart.graphs.reading import read_graph
 from headstart.graphs.split import split_nodes
@@ -32,9 +33,8 @@ from headstart.nn.dropout import relu_dropout
 from headstart.nn.field import Field, Inputs
 from headstart.nn.layers import Attention
 from headstart.nn.optimizer import Optimizer
-from headstart.nn.training import Examples, infer, step
+from headstart.nn.training import LabelledBatch, infer, step
 from headstart.search.processes import ALLOCATOR
-from headstart.supervised.problem import Problem
 
 GRAPHS = "cora citeseer pubmed amazon_photo amazon_computers coauthor_cs squirrel minesweeper".split()  # noqa: SIM905
 MODELS = ("gcn", "sage", "gat")
@@ -55,9 +55,10 @@ class TwoLayers(nn.Module):
 def ours(model, problem):
     inputs = Inputs(problem.view.features, problem.view.adjacency, torch.device("cpu"))
     train, validation = (
-        Examples(Field(inputs, n), torch.tensor(problem.labels[n])) for n in problem.folds[0]
+        LabelledBatch(Field(inputs, n), torch.tensor(problem.labels[n]), nn.functional.cross_entropy)
+        for n in problem.folds[0]
     )
-    network = TwoLayers(model, problem.view.features.shape[1], len(problem.classes))
+    network = TwoLayers(model, problem.view.features.shape[1], problem.target.width)
     optimizer = Optimizer(network.parameters(), "adam", 0.01, 5e-4)
 
     def epoch():
@@ -77,7 +78,7 @@ def pyg(model, problem, as_sparse):
     edges = torch.tensor(np.stack(problem.view.adjacency.nonzero()), dtype=torch.long)
     edges = to_torch_csr_tensor(edges, size=len(x)) if as_sparse else edges
     labels, (train, validation) = torch.tensor(problem.labels), map(torch.tensor, problem.folds[0])
-    sizes = (x.shape[1], WIDTH), (WIDTH, len(problem.classes))
+    sizes = (x.shape[1], WIDTH), (WIDTH, problem.target.width)
     first, second = network = nn.ModuleList(
         {
             "gcn": lambda: [layers.GCNConv(*size, cached=True) for size in sizes],
@@ -114,7 +115,7 @@ def measure(file, model, side):
 
         torch.optim.Adam([nn.Parameter(torch.zeros(1))]).step()
     graph = read_graph(file)
-    problem = Problem.of(graph, split_nodes(graph), "accuracy")
+    problem = problem_of(graph, split_nodes(graph), "accuracy")
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")
     before = megabytes("VmRSS")

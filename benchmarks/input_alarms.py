@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from headstart.options import ClusterOptions
 from headstart import InputError, read_graph
 from headstart.clustering.columns import read_columns
 from headstart.clustering.options import Options
 from headstart.graphs.leaks import find_leaks
 from headstart.graphs.reading import read_like
+from headstart.options import ClusterOptions
 from headstart.tables.drift import check_drift
 from headstart.tables.formats import read_table
 

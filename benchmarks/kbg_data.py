@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from headstart.graphs.profile import KBG_STATISTICS
 from headstart.graphs.models.cells import CellSpace
+from headstart.graphs.profile import KBG_STATISTICS
 from headstart.knowledge.graph import Knowledge
 
 NAMES = "cora", "citeseer", "pubmed", "cs", "physics", "photo", "computers", "arxiv"

@@ -16,8 +16,8 @@ from scipy import stats
 
 from headstart import KnowledgeGraph, profile, recommend
 from headstart.api.catalogue import subject
-from headstart.graphs.profile import KBG_STATISTICS
 from headstart.graphs.models.cells import CellSpace
+from headstart.graphs.profile import KBG_STATISTICS
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import key
 from headstart.transfer import evaluation

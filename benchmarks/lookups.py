@@ -19,12 +19,12 @@ from against_pyg.portfolio import portfolio
 from scipy import stats
 
 from headstart import profile, read_graph
-from headstart.graphs.profile import KBG_STATISTICS
+from headstart.graphs.catalogue import CATALOGUE
 from headstart.graphs.models.cells import OPERATIONS, TOPOLOGIES
+from headstart.graphs.profile import KBG_STATISTICS
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import Source, Sources
-from headstart.supervised.designs import STATISTICS, space_named
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.prior import Prior
 from headstart.transfer.relevance import rank, similarities
@@ -101,8 +101,11 @@ def mdesign(data):
 
 
 def pack(name, sees="validation"):
-    space = space_named(name)
-    seen, test = (Knowledge("none").sources(space, {}, scores=kind) for kind in (sees, "test"))
+    space = CATALOGUE.space_named(name)
+    seen, test = (
+        Knowledge("none").sources(space, {}, scores=kind).of_task("node classification")
+        for kind in (sees, "test")
+    )
     if name == "gnn":  # Only the shared configs have been measured, so they are all that can be proposed.
         return Table(Listed(list(map(json.loads, seen.keys)), space.encode), None, seen, list(test))
     choices = {"topology": TOPOLOGIES} | {f"op{node}": OPERATIONS for node in range(1, 5)}
@@ -118,7 +121,7 @@ TABLES = {
 
 
 def ours(space, sources, seen, seed):
-    strategy, trials, chosen = Pooled(STATISTICS, seed=seed), [], []
+    strategy, trials, chosen = Pooled(CATALOGUE.statistics, seed=seed), [], []
     for number in range(1, max(BUDGETS) + 1):
         proposal = strategy.propose(space, sources, trials, [], np.random.default_rng([seed, number]))
         score = seen.get(key(proposal.config))
@@ -187,7 +190,7 @@ def first_picks(table):
     """The mean test score of the configs that are ranked first, before any trial."""
     means = []
     for _, sources, _, test in table.targets():
-        prior = Prior(table.space, sources, STATISTICS, 0)
+        prior = Prior(table.space, sources, CATALOGUE.statistics, 0)
         pooled = np.array(list(prior.candidates))[np.argsort(-prior.expected.scores @ prior.weights)]
         kbg = [
             sources.keys[row]

@@ -14,13 +14,13 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from headstart import read_graph
-from headstart.supervised.predictions import Part
 from headstart.graphs.models.cell_network import CellNetwork
 from headstart.graphs.models.cells import Cell, CellSettings, CellSpace
 from headstart.knowledge.graph import Knowledge
 from headstart.nn.field import Field, Inputs
 from headstart.nn.optimizer import Optimizer
-from headstart.nn.training import Examples, infer, step
+from headstart.nn.training import LabelledBatch, infer, step
+from headstart.supervised.predictions import Part
 
 FLOOR = 2
 SPACE = CellSpace()
@@ -33,7 +33,7 @@ def retrain(graph, config, settings, seed):
     parts = Part.TRAIN, Part.VALIDATION, Part.TEST
     train, validation, test = (np.flatnonzero((graph.split == part) & (graph.labels >= 0)) for part in parts)
     examples, everything = (
-        Examples(Field(inputs, train), labels[train]),
+        LabelledBatch(Field(inputs, train), labels[train], cross_entropy),
         Field(inputs, np.arange(len(labels))),
     )
     network = CellNetwork(Cell.from_config(config), settings, graph.features.shape[1], len(graph.classes))
@@ -59,7 +59,7 @@ def published(name, config):
         source = next(source for source in sources if source.dataset.name == name)
         row = next(row for row in source.rows if sources.config(row) == config)
         scores.append(100 * source.scores[source.rows == row].item())
-    return CellSettings.of(source.settings), *scores
+    return CellSettings.parse(source.settings), *scores
 
 
 def main(data, names):

@@ -17,8 +17,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from headstart import read_graph
+from headstart.graphs.graph import in_id_order
 from headstart.graphs.split import split_nodes
-from headstart.supervised.problem import in_id_order
 
 
 def variants(graph):

@@ -21,11 +21,11 @@ from scipy import stats
 
 from headstart import KnowledgeGraph, profile
 from headstart.api.catalogue import subject
+from headstart.graphs.catalogue import CATALOGUE
 from headstart.graphs.profile import CROSS_RF_DESCRIPTORS
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import key
 from headstart.knowledge.space import Space
-from headstart.supervised.designs import STATISTICS
 from headstart.transfer.forest import CrossForest
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.standard import Standard
@@ -125,11 +125,11 @@ def zero_shot(space, sources):
 
 
 def curve(method, seed, space, sources, gains):
-    profiled = STATISTICS[0] in sources.profile or CROSS_RF_DESCRIPTORS[0] in sources.profile
+    profiled = CATALOGUE.statistics[0] in sources.profile or CROSS_RF_DESCRIPTORS[0] in sources.profile
     if method == "misled":
         sources = replace(sources, items=tuple(replace(source, scores=-source.scores) for source in sources))
     if method in ("pooled", "misled"):
-        strategy = Pooled(STATISTICS if profiled else tuple(sources.profile), seed)
+        strategy = Pooled(CATALOGUE.statistics if profiled else tuple(sources.profile), seed)
     elif method == "cross-rf":
         strategy = CrossForest(CROSS_RF_DESCRIPTORS if profiled else tuple(sources.profile), seed)
     else:

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from measuring import headstart
 
+from headstart.graphs.catalogue import CATALOGUE
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Status
 from headstart.search.jobs import Outcome
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, search
 from headstart.search.processes import Processes
-from headstart.supervised.designs import STATISTICS, space_named
 from headstart.transfer.pooled import Pooled
 
 
@@ -36,10 +36,14 @@ def sleeper(seconds):
 
 def busy_share(workers, seconds, folder):
     """Under the default strategy, from when every worker has had a trial until the last one is handed out."""
-    space, journal = space_named("gnn"), Journal(folder / f"{workers}-{seconds}", 0)
-    sources = Knowledge("none").sources(space, {})
+    space, journal = CATALOGUE.space_named("gnn"), Journal(folder / f"{workers}-{seconds}", 0)
+    sources = Knowledge("none").sources(space, {}).of_task("node classification")
     with Processes("workers:sleeper", seconds, workers, threads=1) as executor:
-        list(search(space, sources, Pooled(STATISTICS), executor, journal, Budget(trials=7 * workers), 0))
+        list(
+            search(
+                space, sources, Pooled(CATALOGUE.statistics), executor, journal, Budget(trials=7 * workers), 0
+            )
+        )
     begins, costs = np.array(sorted((trial.hardware["began"], trial.cost) for trial in journal.trials)).T
     start, end = begins[3 * workers], begins[-1]
     return ((begins + costs).clip(start, end) - begins.clip(start, end)).sum() / (workers * (end - start))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import optuna
 import pytest
 
@@ -15,6 +16,7 @@ DOCS = Path(__file__).parents[1] / "docs"
     ("page", "printed"),
     [
         ("graphs.md", "prediction"),
+        ("targets.md", "upper"),
         ("knowledge.md", "Evidence("),
         ("tuning.md", "'C'"),
         ("../README.md", " 0"),
@@ -28,11 +30,25 @@ def test_a_pages_python_examples_run(page, printed, communities, runs, tmp_path,
         edges, nodes, _ = communities(seed=seed)
         edges.to_csv(f"{prefix}edges.csv", index=False)
         nodes.to_csv(f"{prefix}nodes.csv", index=False)
+    nodes.assign(price=nodes["f0"], topic=nodes["topic"] + np.where(nodes["f1"] > 0, ";new", "")).to_csv(
+        "items.csv", index=False
+    )
     nodes.to_csv("customers.csv", index=False)
     runs[0].to_csv("runs.csv", index=False)
     code = "".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
     exec(code.replace("time=60", "trials=1"), {})
     assert printed in capsys.readouterr().out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("page", "printed"), [("architecture.md", "steps"), ("extending.md", "kappa")])
+def test_the_examples_of_extension_run_as_a_script(page, printed, communities, tmp_path):
+    edges, nodes, _ = communities()
+    edges.to_csv(tmp_path / "edges.csv", index=False)
+    nodes.to_csv(tmp_path / "nodes.csv", index=False)
+    code = "".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, printed in done.stdout, "failed" in done.stderr) == (0, True, False), done.stderr
 
 
 @pytest.mark.slow

@@ -31,15 +31,16 @@ SIDES = {
 
 
 def fit(case, changes, seconds):
-    program = [str(Path(__file__).with_name("variants.py")), changes] if changes else ["-m", "headstart"]
     with TemporaryDirectory() as folder:
         options = {"metric": case.metric, "exclude": case.family, "time": seconds, "seed": case.seed}
-        options |= {"out": Path(folder, "run"), "store": "none"}
-        command = [sys.executable, *program, "fit", case.write(folder), "--json"]
-        command += [f"--{name}={value}" for name, value in options.items()]
+        options |= {"out": str(Path(folder, "run")), "store": "none"}
+        graph, flags = case.write(folder), (f"--{name}={value}" for name, value in options.items())
+        variant = Path(__file__).with_name("variants.py"), changes, graph, json.dumps(options)
+        command = [sys.executable, *(variant if changes else ("-m", "headstart", "fit", graph, *flags))]
         started = time.perf_counter()
-        summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        subprocess.run(command, capture_output=True, check=True)
         elapsed = time.perf_counter() - started
+        summary = json.loads(Path(folder, "run/summary.json").read_text())
         table = pd.read_csv(Path(folder, "run/predictions.csv")).filter(regex="^p_")
     score = case.score(table.to_numpy(), [name.removeprefix("p_") for name in table])
     return {"score": score, "trials": len(summary["trials"]), "seconds": round(elapsed, 1)}

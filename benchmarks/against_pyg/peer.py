@@ -7,6 +7,7 @@ chooses between a learnt vector for each node and PyG's degree profile. A trial 
 
 import time
 import warnings
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -21,7 +22,6 @@ from torch_geometric.transforms import LocalDegreeProfile
 from torch_geometric.utils import to_torch_csr_tensor
 
 from headstart import read_graph
-from headstart.supervised.metrics import Metric
 
 MARKS = 20, 60, 200
 EPOCHS, PATIENCE, WIDE = 1000, 50, 256
@@ -102,7 +102,8 @@ def measure(case):
     edges = torch.tensor(np.stack(graph.adjacency.nonzero()), dtype=torch.long)
     inputs, adjacency = _inputs(graph, edges), to_torch_csr_tensor(edges, size=len(graph.ids))
     labels, (train, validation) = torch.tensor(graph.labels).long(), _split(graph.labels, case.seed)
-    metric = Metric(case.metric, 1 if case.metric == "roc-auc" else None)
+    target = replace(graph.target, positive=1 if case.metric == "roc-auc" else None)
+    metric = target.metrics()[case.metric]
     best, leaders, started = -np.inf, {}, time.process_time()
 
     def objective(trial):
@@ -123,7 +124,7 @@ def measure(case):
             optimizer.step()
             with torch.no_grad():
                 probabilities = network.eval()(x, adjacency).softmax(dim=1).nan_to_num().numpy()
-            score = metric.score(graph.labels[validation], probabilities[validation])
+            score = metric.score(target, graph.labels[validation], probabilities[validation])
             if (seconds := time.process_time() - started) > max(MARKS):
                 trial.study.stop()
                 break

@@ -1,4 +1,12 @@
-"""`headstart` with parts taken out: `python variants.py CHANGE[,CHANGE] fit ...`."""
+"""`fit` with parts taken out, by strategies of our own: `python variants.py CHANGE[,CHANGE] GRAPH OPTIONS`.
+
+The options are those of `NodeClassifier`, as JSON, and `out`.
+"""
+
+import time
+
+STARTED = time.time()
+# ruff: noqa: E402  The imports count towards the time, as the command's do.
 
 import json
 import sys
@@ -8,13 +16,11 @@ from itertools import count
 import numpy as np
 from portfolio import portfolio
 
-from headstart.cli import main
-from headstart.supervised import stages
-from headstart.supervised.designs import FEATURES_ONLY
-from headstart.supervised.ensemble import Ensemble
-from headstart.supervised.options import Options
+from headstart import NodeClassifier, Proposal, Strategy
+from headstart.graphs.catalogue import CATALOGUE
+from headstart.transfer.limits import ResourceLimits
+from headstart.transfer.pooled import Pooled
 from headstart.transfer.strategies import Fixed
-from headstart.transfer.strategy import Proposal, by_score
 
 # The peer's space. Where it has a learnt vector for each node, we have adjacency rows.
 NARROW = {"model": ["network"], "propagation": ["gcn", "sage", "gat"], "input_dropout": [0.0]} | {
@@ -24,7 +30,7 @@ STARTUP = 5
 
 
 @dataclass(frozen=True)
-class Tpe:
+class Tpe(Strategy):
     """Optuna's TPE, which starts from the space's plain GCN and then from draws with the space's own weights.
 
     It sees the order of numeric values. A config that it repeats costs it no trial.
@@ -91,37 +97,42 @@ class Tpe:
             config = assemble(draw if len(own) < STARTUP or next(attempts) >= 3 else suggest)
         return Proposal(config)
 
-    def choose(self, space, sources, trials):
-        return by_score(trials)
 
-
-class Portfolio:
+class Portfolio(Strategy):
     """The greedy portfolio of the other families, by gain for its cost, in the same order on every graph."""
 
     def propose(self, space, sources, trials, pending, rng):
         order = [Proposal(json.loads(name)) for name in portfolio(sources, len(sources.keys), thrift=0.5)]
         return Fixed(order).propose(space, sources, trials, pending, rng)
 
+
+@dataclass(frozen=True)
+class Single(Strategy):
+    """Another strategy's choice, with no others to join it in an ensemble."""
+
+    strategy: Strategy
+    simple: bool
+
+    def propose(self, space, sources, trials, pending, rng):
+        return self.strategy.propose(space, sources, trials, pending, rng)
+
     def choose(self, space, sources, trials):
-        return by_score(trials)
+        order = self.strategy.choose(space, sources, trials)
+        return [trial for trial in order if trial.number or self.simple][:1]
+
+
+def strategy_for(changes, seconds, seed):
+    limits = ResourceLimits(
+        thrifty=True, seconds=lambda: min(0.4 * seconds, STARTED + 0.85 * seconds - time.time())
+    )
+    others = {"tpe": Tpe(narrow=False), "narrow": Tpe(narrow=True), "portfolio": Portfolio()}
+    strategy = others.get(changes[0]) or Pooled(CATALOGUE.statistics, seed, limits)
+    return Single(strategy, "narrow" not in changes) if "single" in changes else strategy
 
 
 if __name__ == "__main__":
-    changes = sys.argv.pop(1).split(",")
-    for name, strategy in {
-        "tpe": Tpe(narrow=False),
-        "narrow": Tpe(narrow=True),
-        "portfolio": Portfolio(),
-    }.items():
-        if name in changes:
-            Options.proposer = lambda self, metric, means=None, strategy=strategy: strategy
-    if "narrow" in changes:
-        stages.SIMPLE = (FEATURES_ONLY,)  # The summary's baseline.
-    if "single" in changes:
-
-        def best(cls, problem, candidates):
-            networks = [candidate for candidate in candidates if candidate.trial or "narrow" not in changes]
-            return cls(((networks or candidates)[0],), (1.0,))
-
-        Ensemble.select = classmethod(best)
-    main()
+    changes, graph, options = sys.argv[1].split(","), sys.argv[2], json.loads(sys.argv[3])
+    out, strategy = options.pop("out"), strategy_for(changes, options["time"], options["seed"])
+    # Naming the space keeps the simple models that lie outside it from being chosen.
+    space = "gnn" if "single" in changes else None
+    NodeClassifier(strategy=strategy, space=space, **options).fit(graph, out=out, started=STARTED)

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GroupKFold
 
-from headstart.options import ClusterOptions
 from headstart.clustering.columns import read_columns
 from headstart.clustering.options import Options
+from headstart.options import ClusterOptions
 from headstart.tables.formats import read_table
 
 CACHE = Path(__file__).parent / "cache"

@@ -3,37 +3,47 @@
 import sys
 from pathlib import Path
 
-from collect import HERE, lines, metric_of
+from collect import HERE, lines
 from graphs import tasks
 
-from headstart import read_graph
-from headstart.graphs.dataset import profile_of
-from headstart.supervised.predictions import Part
+from headstart.graphs.catalogue import GNN
+from headstart.graphs.dataset import profile_of, task_of
 from headstart.graphs.profile import structure_key
-from headstart.graphs.models.gnn import GnnSpace
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result, Status, key
+from headstart.supervised.predictions import Part
 
 HARDWARE = {"cpu": "AMD EPYC", "gpu": None, "os": "Linux", "threads": 1}
 CREDIT = "Measured by the headstart project. Each dataset's attributes credit its authors."
+DOMAINS = {
+    "blogcatalog": "social",
+    "dblp": "coauthor",
+    "ppi_biogrid": "biology",
+    "protein_location": "biology",
+    "roads": "transport",
+    "twitch": "social",
+    "us_counties": "geography",
+    "wikipedia_animals": "wikipedia",
+}
 
 
 def dataset(task, graph, data, everything):
-    whole = read_graph(data / "graphs" / f"{task.graph}.npz")
+    whole = task.whole(data)
     sampled = len(graph.ids) < len(whole.ids)
     changes = [f"{task.budget} labels", *["features removed"] * task.stripped, *["sampled down"] * sampled]
+    domain = task.about.get("domain") or DOMAINS[task.about["family"]]
     return Dataset(
         name=task.graph + "_featureless" * task.stripped,
         fingerprint=f"gnn/{task.name}",
         family=task.about["family"],
         invariants=structure_key(whole.adjacency),
-        description=f"{task.about['domain']}; {', '.join(changes)}",
+        description=f"{domain}; {', '.join(changes)}",
         attributes={
-            "task": "node classification",
+            "task": task_of(graph),
             "modality": "graph",
             "heterogeneity": "homogeneous",
-            "domain": task.about["domain"],
-            "credit": task.about["citation"],
+            "domain": domain,
+            "credit": task.about.get("citation") or task.about["credit"],
             # Naming any graph of a family excludes it, also one that is not measured.
             "aliases": sorted({t.graph for t in everything if t.about["family"] == task.about["family"]}),
         },
@@ -47,10 +57,10 @@ def results(task, graph, rows):
         counts = {name: round(row.get(name, 0)) or None for name in ("steps", "parameters")}
         yield Result(
             dataset=f"gnn/{task.name}",
-            space=GnnSpace.name,
-            space_version=GnnSpace.version,
+            space=GNN.name,
+            space_version=GNN.version,
             config=row["config"],
-            metric=metric_of(task),
+            metric=task.metric,
             status=Status.FAILED if row.get("diverged") else Status.COMPLETE,
             label_budget=int((graph.split == Part.TRAIN).sum()),
             hardware=HARDWARE,
@@ -70,7 +80,7 @@ def main(data):
             datasets.append(dataset(task, graph, data, everything))
             facts += results(task, graph, rows)
     # The version is the number of results, which only grows.
-    pack = Pack(FOLDER / "gnn.parquet", len(facts), GnnSpace.name, GnnSpace.version, CREDIT, tuple(datasets))
+    pack = Pack(FOLDER / "gnn.parquet", len(facts), GNN.name, GNN.version, CREDIT, tuple(datasets))
     pack.write(facts)
     print(f"{len(facts):,} results on {len(datasets)} of {len(everything)} tasks")
 

@@ -16,13 +16,14 @@ import torch
 from graphs import tasks
 from threadpoolctl import threadpool_limits
 
-from headstart.supervised.predictions import Part
-from headstart.graphs.models.gnn import GnnSpace
+from headstart.graphs.catalogue import GNN
+from headstart.graphs.fit import problem_of
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.records import key
+from headstart.supervised.cross_fit import cross_fit
 from headstart.supervised.designs import Design
 from headstart.supervised.learner import TrainBudget
-from headstart.supervised.problem import Problem
+from headstart.supervised.predictions import Part
 
 HERE = Path(__file__).parent
 
@@ -31,22 +32,18 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def metric_of(task):
-    """ROC-AUC tells two-class models apart with far less noise than accuracy."""
-    return "roc-auc" if task.about["classes"] == "2" else "accuracy"
-
-
 def measure(config, graph, problem, seed):
-    learner, started = Design(GnnSpace.name, config).learner(), time.process_time()
-    trained = learner.train(problem, TrainBudget(seed=seed))
-    probabilities = learner.predict(trained.weights, problem.view)
-    cost, test = time.process_time() - started, graph.split == Part.TEST
+    started = time.process_time()
+    model, measures = cross_fit(Design(GNN, config), problem, TrainBudget(seed=seed))
+    cost, test, target = time.process_time() - started, graph.split == Part.TEST, problem.target
     return {
-        "validation": problem.validate(trained.validation),
-        "test": problem.metric.score(problem.translate(graph.labels[test]), probabilities[test]),
+        "validation": measures.score,
+        "test": problem.metric.score(
+            target, target.recode(graph.labels, graph.target)[test], model.predictions[test]
+        ),
         "cost": cost,
-        "steps": trained.effort.steps,
-        "parameters": trained.parameters or 0,
+        "steps": measures.steps,
+        "parameters": measures.parameters or 0,
     }
 
 
@@ -55,7 +52,7 @@ def collect(task, data, configs, file):
     if not (missing := [config for config in configs if key(config) not in done]):
         return
     graphs = list(task.splits(task.read(data)))
-    problems = [Problem.of(graph, split_nodes(graph), metric_of(task)) for graph in graphs]
+    problems = [problem_of(graph, split_nodes(graph), task.metric) for graph in graphs]
     for config in missing:
         try:
             runs = [
@@ -74,7 +71,7 @@ def main(data, names):
     threadpool_limits(1)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    configs = [GnnSpace().canonical(config) for config in lines(HERE / "configs.jsonl")]
+    configs = [GNN.canonical(config) for config in lines(HERE / "configs.jsonl")]
     (HERE / "results").mkdir(exist_ok=True)
     for task in tasks(data):
         if not names or task.graph in names or task.name in names:

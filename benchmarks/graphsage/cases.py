@@ -10,14 +10,15 @@ import numpy as np
 from gnn_pack.graphs import sampled
 
 from headstart import read_graph
-from headstart.supervised.predictions import Part
+from headstart.graphs.fit import problem_of
 from headstart.graphs.models.graphsage import SageSpace
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import key
+from headstart.supervised.cross_fit import cross_fit
 from headstart.supervised.designs import Design
 from headstart.supervised.learner import TrainBudget
-from headstart.supervised.problem import Problem
+from headstart.supervised.predictions import Part
 
 RESULTS = Path(__file__).parent / "results"
 METRIC = "macro-f1"
@@ -92,23 +93,19 @@ class Case:
 
     @cached_property
     def _problem(self):
-        return Problem.of(self.graph, split_nodes(self.graph), METRIC)
+        return problem_of(self.graph, split_nodes(self.graph), METRIC)
 
     def _train(self, config):
         problem, test = self._problem, self.graph.split == Part.TEST
-        learner, started = Design(SageSpace.name, config, self.settings).learner(), time.process_time()
-        trained = learner.train(problem, TrainBudget())
-        cost, probabilities = (
-            time.process_time() - started,
-            learner.predict(trained.weights, problem.view),
-        )
-        labels = problem.translate(self.graph.labels[test])
+        started = time.process_time()
+        model, measures = cross_fit(Design(self.space, config, self.settings), problem, TrainBudget())
+        labels = problem.target.recode(self.graph.labels[test], self.graph.target)
         return {
-            "validation": round(problem.validate(trained.validation), 5),
-            "test": round(problem.metric.score(labels, probabilities[test]), 5),
-            "cost": round(cost, 3),
-            "steps": trained.effort.steps,
-            "parameters": trained.parameters,
+            "validation": round(measures.score, 5),
+            "test": round(problem.metric.score(problem.target, labels, model.predictions[test]), 5),
+            "cost": round(time.process_time() - started, 3),
+            "steps": measures.steps,
+            "parameters": measures.parameters,
         }
 
 

@@ -13,10 +13,10 @@ from graphsage.cases import METRIC, RESULTS, append, cases, lines
 from replay import replay
 
 from headstart import profile
+from headstart.graphs.catalogue import CATALOGUE
 from headstart.graphs.profile import CROSS_RF_DESCRIPTORS
 from headstart.knowledge.records import Dataset, Direction, key
 from headstart.knowledge.sources import Source, Sources
-from headstart.supervised.designs import STATISTICS
 from headstart.transfer.forest import CrossForest
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.standard import Standard
@@ -28,7 +28,11 @@ SEARCHES = RESULTS / "searches.jsonl"
 def strategy(method, seed):
     if method in STANDARD:
         return Standard(method, seed)
-    return CrossForest(CROSS_RF_DESCRIPTORS, seed) if method == "cross-rf" else Pooled(STATISTICS, seed)
+    return (
+        CrossForest(CROSS_RF_DESCRIPTORS, seed)
+        if method == "cross-rf"
+        else Pooled(CATALOGUE.statistics, seed)
+    )
 
 
 def history(target, everything):

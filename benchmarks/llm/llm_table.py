@@ -16,8 +16,8 @@ from llm import local_model
 from replay import replay
 
 from headstart import LanguageModel
-from headstart.graphs.profile import KBG_STATISTICS
 from headstart.graphs.models.cells import CellSpace
+from headstart.graphs.profile import KBG_STATISTICS
 from headstart.knowledge.records import key
 from headstart.search.llm.adviser import Adviser
 from headstart.search.llm.client import KEY

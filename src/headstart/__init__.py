@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from headstart.api.knowledge_graph import KnowledgeGraph as KnowledgeGraph
     from headstart.api.loading import load as load
     from headstart.api.node_estimators import NodeClassifier as NodeClassifier
+    from headstart.api.node_estimators import NodeRegressor as NodeRegressor
     from headstart.api.recommendation import profile as profile
     from headstart.api.recommendation import recommend as recommend
     from headstart.errors import InputError as InputError
@@ -35,6 +36,7 @@ _MODULES = {
     "LanguageModel": "search.llm.client",
     "Metric": "supervised.metrics",
     "NodeClassifier": "api.node_estimators",
+    "NodeRegressor": "api.node_estimators",
     "Proposal": "transfer.strategy",
     "PygFamily": "graphs.models.pyg_family",
     "Range": "knowledge.domains",

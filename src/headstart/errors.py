@@ -16,7 +16,7 @@ _ON_COMMAND_LINE = ContextVar("on the command line", default=False)
 # Other programs' commands stand in backticks, and users' names in quotes. Both stay as they are.
 _MENTION = re.compile(
     r"""`[^`]*`|(?<!\w)'[^']*'|(?<![\w-])--column ('[^']*'|[^\s=]+)=(\w+)"""
-    r"""|(?<![\w-])--([a-z][a-z-]*)(?:=('[^']*'|\S*[^\s.,;:])| ([A-Z]{3,}\b|N\b))?"""
+    r"""|(?<![\w-])--([a-z][a-z-]*)(?:=('[^']*'|\S*[^\s.,;:](?:\.(?= [a-z]))?)| ([A-Z]{3,}\b|N\b))?"""
 )
 _FLAGS = {"all", "bipartite", "dry-run", "force", "header"}
 

@@ -137,7 +137,7 @@ class SearchOptions(KnowledgeOptions, RunOptions):
     metric: Any = option(
         NAME,
         "For classes accuracy, macro-f1, roc-auc or average-precision; for tags the last three or micro-f1; "
-        "for numbers r2, mae or rmse. In Python also a Metric.",
+        "for numbers r2, mae, rmse or log-r2. In Python also a Metric.",
     )
     space: str | None = option(NAME, "The designs: gnn, nas-bench-graph, graphsage or precomputed.")
     strategy: Any = option(

@@ -95,7 +95,7 @@ def test_json_and_text_tell_the_same(folder, command):
     ("line", "message"),
     [
         ("fit absent.csv --out x", "absent.csv"),
-        ("fit edges.csv --nodes nodes.csv --out x", "--label, one of: topic"),
+        ("fit edges.csv --nodes nodes.csv --out x", "--label COL, one of: topic"),
         (f"{FIT} --metric f2 --out x", "accuracy, macro-f1"),
         (f"{FIT} --exclude corra --out x", "Did you mean cora?"),
         ("recommend --store edges.csv", "edges.csv cannot be used"),

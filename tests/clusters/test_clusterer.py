@@ -225,7 +225,7 @@ def test_a_column_that_alone_decides_is_named():
     frame = pd.DataFrame(rng.normal(size=(200, 3)), columns=list("abc")).assign(
         site=rng.choice(["x", "y"], 200)
     )
-    assert "--ignore site" in warnings_of(frame, k=2)
+    assert "ignore='site'" in warnings_of(frame, k=2)
 
 
 def test_only_a_given_store_remembers_and_never_a_score(customers, home, tmp_path, fitted):

@@ -103,7 +103,9 @@ def test_an_ordinary_negative_number_is_no_sentinel():
 
 def test_a_word_for_missing_in_a_column_of_numbers_is_refused_until_it_is_named():
     cells = ["n.d."] * 60 + list(map(str, MEASURE[60:]))
-    with pytest.raises(InputError, match=r"row 1, column 'lead': 'n\.d\.' is not a number.*--missing n"):
+    with pytest.raises(
+        InputError, match=r"row 1, column 'lead': 'n\.d\.' is not a number.*missing='n\.d\.' if"
+    ):
         read(lead=cells)
     assert np.isnan(read(lead=cells, missing=["N.D."]).cells[:, 1]).sum() == 60
 
@@ -124,7 +126,7 @@ def test_categories_ignore_letter_case_and_an_unseen_one_is_none_of_them():
 
 
 def test_a_table_with_nothing_to_cluster_on_says_why():
-    with pytest.raises(InputError, match="'measure': --ignore; 'unit': one value only"):
+    with pytest.raises(InputError, match="'measure': ignore=; 'unit': one value only"):
         read(unit="kg", ignore=["Measure"])
 
 

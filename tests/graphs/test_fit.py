@@ -303,7 +303,7 @@ def test_a_rerun_with_less_time_delivers_the_same_model(communities, small_desig
         NodeClassifier(config=small_design, time=t).fit(graph, out=tmp_path) for t in (None, 0.001)
     )
     assert again.summary_["winner"]["refitted_on_all_labels"]
-    assert np.array_equal(again.predict_proba(), first.predict_proba())
+    assert np.array_equal(again.predict_proba(graph), first.predict_proba(graph))
 
 
 def test_true_and_false_come_back_as_such(communities):

@@ -95,10 +95,10 @@ def test_cells_keep_their_kinds(tmp_path):
     [
         ("wine,3,dart,oops", {}, r"line 20, column 'error': 'oops' is not a number"),
         (",3,dart,0.5", {}, r"line 20, column 'task' is blank"),
-        ("wine,,,0.5", {}, r"line 20 has no value in any --config column"),
+        ("wine,,,0.5", {}, r"line 20 has no value in any config= column"),
         ("", {"metric": "eror"}, "no column 'eror'"),
         ("", {"direction": "up"}, "maximize or minimize"),
-        ("", {"direction": None}, "needs --direction"),
+        ("", {"direction": None}, "needs direction="),
         ("", {"space": "gnn"}, "line 2 is not a config of the space gnn"),
     ],
 )
@@ -252,7 +252,7 @@ def test_an_export_replaces_no_other_file(runs, tmp_path):
     KnowledgeGraph().import_results(runs[0], **runs[1])
     runs[0].to_parquet(tmp_path / "runs.parquet")
     for out in tmp_path / "runs.parquet", tmp_path:
-        with pytest.raises(InputError, match="Choose another --out"):
+        with pytest.raises(InputError, match="Choose another out="):
             KnowledgeGraph().export(out)
 
 

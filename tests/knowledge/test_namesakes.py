@@ -28,7 +28,7 @@ def names():
     remember("churn", 1)
     remember("churn", 2)
     remember("fraud", 1, nodes=400)
-    with pytest.raises(InputError, match=r"(?s)2 different datasets.*--all") as refusal:
+    with pytest.raises(InputError, match=r"(?s)2 different datasets.*all=True") as refusal:
         KnowledgeGraph().forget("data")
     facts = "300 nodes, 2 results, 2 versions", "400 nodes, 1 result"
     return [re.search(rf"(data@\w+)  {fact}\n", str(refusal.value))[1] for fact in facts]

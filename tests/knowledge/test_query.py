@@ -121,7 +121,7 @@ def test_a_measure_can_be_words_or_a_function(knowledge):
 def test_tau_keeps_the_relevant_designs(knowledge):
     # On wine the errors are 0.34, 0.35 and then 0.38, so M is 1, 0.97 and 0.89.
     assert len(recommend({"Rows (n)": 100}, space="xgb", sources=1, tau=0.95).designs) == 2
-    with pytest.raises(InputError, match="--tau"):
+    with pytest.raises(InputError, match=r"tau=1\.5"):
         recommend(space="xgb", tau=1.5)
 
 

@@ -58,9 +58,11 @@ def test_an_agent_goes_from_a_csv_to_a_recommendation_to_a_fit(root):
             answer = await call("query", cypher="MATCH (d:Data) RETURN d", limit=500)
             assert answer["truncated"]
             assert len(json.dumps(answer)) < 60_000
-            assert "--label" in await call(
+            assert "label=COL" in await call(
                 "fit", graph="edges.csv", reading={"nodes": "nodes.csv"}, out="other"
             )
+            amounts = {"nodes": "nodes.csv", "label": "f0"}
+            assert (await call("fit", graph="edges.csv", reading=amounts, out="f0", time=1))["metric"] == "r2"
             assert "leads outside" in await call("profile", data="../private.csv")
 
     anyio.run(session)

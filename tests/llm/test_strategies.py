@@ -161,7 +161,7 @@ def test_a_wrong_key_or_address_fails_before_any_training(
 ):
     monkeypatch.setenv("HEADSTART_LLM_KEY", "sk-wrong-key")
     model, steps = LanguageModel(server.url if wrong == "key" else f"http://127.0.0.1:{free_port()}", "m"), []
-    with pytest.raises(InputError, match="Check --llm-url") as error:
+    with pytest.raises(InputError, match="Check the URL") as error:
         NodeClassifier(strategy="llm-select", llm=model).fit(
             graph, out=tmp_path / "run", progress=lambda *s: steps.append(s)
         )

@@ -65,7 +65,7 @@ def test_npz_layouts(npz, arrays):
         ({"edge_index": EDGE_INDEX, "x": X[:2]}, "an edge names node 2 of 2"),
         ({"edge_index": -EDGE_INDEX}, "counted from 0"),
         ({"edge_index": EDGE_INDEX * 10**12}, "the limit is"),
-        ({"edge_index": EDGE_INDEX, "y": X}, "several for a node"),
+        ({"edge_index": EDGE_INDEX, "y": X + 0.5}, "Give each node one class, one number"),
         ({"edge_index": EDGE_INDEX, **csr_arrays("x", X), "x_shape": [4, 1]}, "not a CSR matrix"),
         ({"edge_index": EDGE_INDEX, "train_mask": [0, 2]}, "true or false for each of 3 nodes"),
         ({"edge_index": EDGE_INDEX, "y": Y, **MASKS, "test_mask": [1, 0, 0, 1]}, "overlap"),
@@ -113,7 +113,7 @@ def test_rows_follow_a_matrix_unless_a_column_numbers_them():
     assert read_graph(ADJACENCY, nodes=nodes).feature_names == ("degree",)
     graph = read_graph(ADJACENCY, nodes=nodes.assign(id=[3, 2, 1, 0]))
     assert np.argwhere(graph.edges.toarray()).tolist() == [[2, 1], [3, 2]]
-    with pytest.raises(InputError, match="Pass --id new_id"):
+    with pytest.raises(InputError, match="Pass --id=new_id"):
         read_graph(ADJACENCY, nodes=nodes.assign(id=[90, 91, 92, 93], new_id=[3, 2, 1, 0]))
 
 

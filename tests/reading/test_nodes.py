@@ -21,7 +21,7 @@ def test_table_order_then_nodes_that_only_edges_name(read, links):
 
 def test_an_id_column_that_barely_matches_is_refused_naming_the_right_one(read):
     nodes = "id,days,new_id\n901,5,a\n902,5,b\n903,6,c\nd,7,d\n"
-    with pytest.raises(InputError, match=r"25% of the ids in column 'id'.*Pass --id new_id"):
+    with pytest.raises(InputError, match=r"25% of the ids in column 'id'.*Pass --id=new_id"):
         read(EDGES, nodes)
     assert read(EDGES, nodes, id="new_id").ids.tolist() == list("abcd")
 
@@ -34,7 +34,7 @@ def test_an_id_column_that_barely_matches_is_refused_naming_the_right_one(read):
         ("id,v\na,1\n,2\nb,3\n", {}, r"line 3, column 'id': the id is blank"),
         ("id,v\na,1\n", {"id": "key"}, r"no column 'key'. Pass --id one of 'id', 'v'"),
         ("id,v\na,1\n", {"label": "topic"}, r"no column 'topic'. Pass --label one of"),
-        ("id,v\na,1\n", {"ignore": ["w"]}, r"--ignore w names no column"),
+        ("id,v\na,1\n", {"ignore": ["w"]}, r"--ignore=w names no column"),
         (None, {"label": "topic"}, r"--nodes or --labels"),
     ],
 )
@@ -120,19 +120,9 @@ def test_classes(read, cells, classes, labels):
     assert (graph.classes, graph.labels.tolist()) == (classes, labels)
 
 
-@pytest.mark.parametrize(
-    ("cells", "message"),
-    [
-        (["a", "a;b", "b"], "'a;b' holds several labels"),
-        (["a", "a, b", "c"], "'a, b' holds several labels"),
-        ([0.31, 1.7, 2.25], "a continuous quantity"),
-        (range(0, 300, 3), "a continuous quantity"),
-        ([f"name{i}" for i in range(50)], "names or free text"),
-    ],
-)
-def test_what_is_not_a_class_is_refused(read, cells, message):
-    with pytest.raises(InputError, match=message):
-        labelled(read, cells)
+def test_names_or_free_text_are_no_label(read):
+    with pytest.raises(InputError, match="names or free text"):
+        labelled(read, [f"name{i}" for i in range(50)])
 
 
 NODES = "id,v,label,{}\na,1,x,TRAIN\nb,0,y,Valid\nc,1,x,test\nd,0,y,\n"

@@ -84,7 +84,7 @@ def test_an_archive_says_to_unpack_it_and_then_reads(tmp_path):
 
 
 def test_what_cannot_be_read_says_what_to_pass():
-    with pytest.raises(InputError, match="Pass --id new_id"):
+    with pytest.raises(InputError, match="Pass --id=new_id"):
         read_graph("musae/PTBR_edges.csv", nodes="musae/PTBR_target.csv", label="mature")
     with pytest.raises(InputError, match=r"Save it as \.csv"):
         read_graph("musae/PTBR_edges.csv", nodes="musae/PTBR.json")

@@ -49,11 +49,11 @@ def test_declared_kinds_go_before_the_guesses(read):
     [
         ({"column": "floor"}, "COL=KIND"),
         ({"column": "floor=word"}, "'word' is not a kind"),
-        ({"column": "flour=number"}, "--column flour names no column"),
+        ({"column": "flour=number"}, "--column=flour names no column"),
         ({"column": "size=number"}, "line 2, column 'size': 'S' is not a number"),
         ({"column": "size=ordered:S,M"}, "line 3, column 'size': 'L' is not in the column's order"),
         ({"column": "size=ordered"}, "an order goes with"),
-        ({"column": "label=number"}, "can only be a category"),
+        ({"column": "label=date"}, "can be tags, number, category, and not date"),
         ({"schema": {"tables": {"nodes": {"columns": {"flour": {}}}}}}, "--schema names 'flour'"),
         ({"schema": {"tables": {"nodes": {"decimal": ";"}}}}, "the decimal mark"),
         ({"schema": {"tables": {"rows": {}}}}, "its tables can be"),
@@ -134,12 +134,6 @@ def test_kinds_of_edge_are_counted_and_not_summed(read):
     graph = read("from,to,relation\n" + "a,b,1\na,c,3\nb,c,2\n" * 2 + "c,d,3\n")
     assert graph.feature_names == ("relation",) * 6
     assert graph.features[:, 4].argsort(kind="stable").tolist() == [0, 1, 3, 2]
-
-
-def test_many_whole_numbers_as_a_label_are_called_a_quantity(read):
-    nodes = "id,age\n" + "".join(f"n{i},{20 + i % 40}\n" for i in range(200))
-    assert "look like a quantity" in read("from,to\nn0,n1\n", nodes, label="age").reading.warnings[0]
-    assert not read("from,to\nn0,n1\n", nodes, label="age", column="age=category").reading.warnings
 
 
 def test_leading_zeros_in_one_file_alone_are_refused(read):

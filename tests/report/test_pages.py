@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from headstart import AutoClusterer, KnowledgeGraph, NodeClassifier, read_graph
+from headstart import AutoClusterer, KnowledgeGraph, NodeClassifier, NodeRegressor, read_graph
 
 pytestmark = pytest.mark.slow
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp\"'"
@@ -30,6 +30,31 @@ def visit(browser):
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     page.close()
+
+
+@pytest.mark.parametrize("skewed", [False, True])
+def test_a_regressions_report(visit, labelled_as, tmp_path, skewed):
+    edges, nodes, truth = labelled_as("number")
+    nodes["topic"] = np.exp(truth / 4) if skewed else truth
+    test = (
+        NodeRegressor(time=1)
+        .fit(read_graph(edges, nodes=nodes, label="topic"), out=tmp_path)
+        .summary_["test"]
+    )
+    page = visit(tmp_path / "report.html")
+    assert f"R2\t{test['r2']:.3f}" in page.inner_text("#errors")
+    places = page.eval_on_selector_all(
+        "#scatter circle", "dots => dots.map(d => [d.getBBox().x, d.getBBox().y])"
+    )
+    assert (len(places), np.corrcoef(np.transpose(places))[0, 1] < -0.8) == (test["nodes"], True)
+
+
+def test_a_report_of_tags(visit, labelled_as, tmp_path):
+    edges, nodes, _ = labelled_as("tags")
+    nodes["topic"] = nodes["topic"].str.replace("large", "<img src=x onerror=alert(1)>")
+    summary = NodeClassifier(time=1).fit(read_graph(edges, nodes=nodes, label="topic"), out=tmp_path).summary_
+    names = visit(tmp_path / "report.html").locator("#tags td:first-child").all_inner_texts()
+    assert names == list(summary["test"]["tags"]) == ["<img src=x onerror=alert(1)>", "ant", "bee", "cat"]
 
 
 def test_a_fits_report(visit, communities, tmp_path):

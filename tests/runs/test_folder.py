@@ -36,7 +36,12 @@ def save(folder, version=1, ids=("a",)):
     claim(folder, JOB)
     table = {"row": np.array([1]), "id": np.array(ids, object), "cluster": np.array([version])}
     summary = {"dataset": {}, "winner": {"clusters": version}, "knowledge": {"run": "r"}, "warnings": []}
-    write_results(folder, write_model, "clusters", table, summary, lambda _: f"{version} · headstart</title>")
+
+    def report(notes):
+        summary["warnings"] += notes
+        return summary, f"{version} · headstart</title>"
+
+    write_results(folder, write_model, "clusters", table, report)
     return summary
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from headstart.knowledge.records import Status
-from headstart.search.jobs import Job, Outcome
+from headstart.search.jobs import Job
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
 from headstart.search.processes import Processes
@@ -33,27 +33,6 @@ def run(folder, *configs, workers=1, **budget):
     with Processes("scripted:evaluator", 42, workers) as executor:
         news = list(search(None, None, InTurn(*configs), executor, journal, Budget(**budget), seed=0))
     return journal, news
-
-
-def outcome(executor, **config):
-    executor.submit(0, Job(config=config, settings={}, seed=0))
-    while not isinstance(news := executor.wait()[1], Outcome):
-        pass
-    return news
-
-
-def test_a_worker_outlives_an_exception_and_is_replaced_after_a_death():
-    with Processes("scripted:evaluator", 42) as executor:
-        first, raised, second, died, third = (outcome(executor, do=do) for do in ("", "raise", "", "die", ""))
-    assert (raised.status, raised.error) == (Status.FAILED, "MemoryError: too wide")
-    assert (died.status, died.error) == (
-        Status.FAILED,
-        "the worker died with exit code -9, perhaps out of memory",
-    )
-    assert first.arrays["pid"] == second.arrays["pid"] != third.arrays["pid"]
-    assert third.arrays["data"] == 42
-    with pytest.raises(ProcessLookupError):
-        os.kill(third.arrays["pid"].item(), 0)
 
 
 def test_a_hanging_trial_reports_progress_is_killed_and_the_search_goes_on(tmp_path):

@@ -60,7 +60,7 @@ def test_rows_like_the_fitted_ones_pass_without_a_word(predict):
     ],
 )
 def test_a_column_that_changed_as_a_whole_is_refused_unless_forced(predict, change, told):
-    with pytest.raises(InputError, match=f"{told}.*--force"):
+    with pytest.raises(InputError, match=f"{told}.*force=True"):
         predict(ROWS.assign(**change))
     with pytest.warns(UserWarning, match=told):
         assert (predict(ROWS.assign(**change), force=True)["warning"] != "").mean() > 0.5

@@ -170,5 +170,5 @@ def test_unpacking_stops_at_the_limit(read, monkeypatch):
 def test_a_column_is_picked_by_name_or_position(read):
     table = read(CLEAN)
     assert table.pick("City", "--label") is table.pick("3", "--label") is table.columns[2]
-    with pytest.raises(InputError, match=r"no column 'town'. Pass --label one of 'id', 'size', 'city'"):
+    with pytest.raises(InputError, match=r"no column 'town'. Pass label= one of 'id', 'size', 'city'"):
         table.pick("town", "--label")

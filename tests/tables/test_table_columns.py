@@ -104,7 +104,7 @@ def test_one_unit_behind_every_number_is_set_aside_and_another_is_refused(last_c
 
 def test_letters_behind_some_numbers_are_refused_until_the_column_is_declared(last_column):
     column = last_column("a,b\n" + "".join(f"{i},{i}.5{' p' if i % 3 else ''}\n" for i in range(30)))
-    with pytest.raises(InputError, match=r"units or letters: 'p'.*--column b=number"):
+    with pytest.raises(InputError, match=r"units or letters: 'p'.*column={'b': 'number'}"):
         typed(column)
     assert typed(column.declared(kind=Kind.NUMBER)).numbers().tolist() == [i + 0.5 for i in range(30)]
 

@@ -102,7 +102,7 @@ def test_thrift_prefers_the_cheaper_of_two_peaks():
         source((12, 7), costs=costs), source((2, 7), size=0.1, costs=costs), source((7, 7), size=1)
     )
     assert search(sources, (7, 7), 1)[0, 0] > 7
-    assert search(sources, (7, 7), 1, replace(POOLED, means=ResourceLimits(thrifty=True)))[0, 0] <= 7
+    assert search(sources, (7, 7), 1, replace(POOLED, limits=ResourceLimits(thrifty=True)))[0, 0] <= 7
 
 
 def test_it_starts_no_trial_that_the_measured_costs_say_would_not_finish():
@@ -112,7 +112,7 @@ def test_it_starts_no_trial_that_the_measured_costs_say_would_not_finish():
     ]
 
     def proposed(seconds):
-        strategy = replace(POOLED, means=ResourceLimits(True, lambda: seconds))
+        strategy = replace(POOLED, limits=ResourceLimits(True, lambda: seconds))
         return strategy.propose(SPACE, sources, trials, [], np.random.default_rng(0)).config["x"]
 
     assert proposed(1000) >= 13
@@ -120,7 +120,7 @@ def test_it_starts_no_trial_that_the_measured_costs_say_would_not_finish():
 
 
 def test_a_config_that_cannot_fit_in_memory_is_never_proposed():
-    strategy = replace(POOLED, means=ResourceLimits(memory=lambda config: config["x"] / 10))
+    strategy = replace(POOLED, limits=ResourceLimits(memory=lambda config: config["x"] / 10))
     assert search(known(source((14, 7))), (14, 7), 12, strategy)[:, 0].max() == 9
 
 

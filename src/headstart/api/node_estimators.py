@@ -138,7 +138,11 @@ class NodeEstimator(SearchOptions, Estimator):
         member = self._exported()
         from headstart.graphs.models import pyg
 
-        if len(self._fitted.members) > 1 and not member.design.family.warm_start:
+        if member is self._fitted.spare:
+            warn(
+                f"PyG has no layers for the model, so the module is a runner-up: {member.design.description}."
+            )
+        elif len(self._fitted.members) > 1 and not member.design.family.warm_start:
             warn(f"The model has no network, so the module is its {member.design.description}.")
         learner: Any = member.design.learner()
         prior = member.known.prior if member.known else np.zeros(0)
@@ -199,15 +203,16 @@ class NodeEstimator(SearchOptions, Estimator):
     def _exported(self) -> Member:
         """The network with the largest share, or else another member that PyG can hold."""
         require("torch_geometric", "pyg", "Exporting to PyG")
-        from headstart.graphs.models.pyg import Exportable
-
-        members = [each for each in self._fitted.members if isinstance(each.design.learner(), Exportable)]
+        model = self._fitted
+        members = [each for each in (*model.members, model.spare) if each and each.design.family.exportable]
         if not members:
             raise InputError(
                 "PyG has no layers for this model. Pass a network as --config, or fit with "
                 "--space=nas-bench-graph."
             )
-        return max(members, key=lambda member: (member.design.family.warm_start, member.share))
+        return max(
+            members, key=lambda each: (each.design.family.warm_start, each is not model.spare, each.share)
+        )
 
     @one_thread()
     def _predict(
@@ -259,6 +264,19 @@ class NodeClassifier(NodeEstimator):
         return self._predict(graph, nodes, labels, force)[0].predictions.predictions.copy()
 
 
+class NodeRegressor(NodeEstimator):
+    """Finds, trains and scores a model of a number for each node, with a 90% interval in `predictions`.
+
+    Args:
+        {options}
+
+    Attributes:
+        summary_: What `summary.json` holds.
+    """
+
+    kinds = (Kind.NUMBER,)
+
+
 def _write_model(model: NodeModel, found: NodePredictions, folder: Path) -> None:
     model.save(folder)
     tested = {name: column[found.parts == Part.TEST] for name, column in found.table().items()}
@@ -266,3 +284,4 @@ def _write_model(model: NodeModel, found: NodePredictions, folder: Path) -> None
 
 
 document(NodeClassifier, SearchOptions)
+document(NodeRegressor, SearchOptions)

@@ -7,6 +7,7 @@ from headstart.graphs.models.graphsage import SageSpace
 from headstart.graphs.models.label_propagation import PropagationFamily
 from headstart.graphs.models.linear import LinearFamily
 from headstart.graphs.models.precomputed import PrecomputedSpace
+from headstart.graphs.models.ridge import RidgeFamily
 from headstart.graphs.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS
 from headstart.supervised.designs import Catalogue, Design
 from headstart.supervised.family import ModelSpace
@@ -33,6 +34,7 @@ CATALOGUE = Catalogue(
         Design(GNN, {"model": "linear", "hops": 0}),
         Design(GNN, {"model": "label-propagation", "steps": 10, "restart": 0.2}),
         Design(GNN, {"model": "linear", "hops": 2}),
+        Design(ModelSpace.from_families("ridge", {RidgeFamily(): 1}), {"model": "ridge"}),
     ),
     statistics=(
         "adjusted_homophily",

@@ -16,17 +16,24 @@ _IDLE_WORKER = 500 << 20
 _MOST_WORKERS = 8
 # What label propagation takes on a large graph, for each edge end and output.
 _SECONDS_PER_MESSAGE = 5e-8
+# Ridge regression passes twice as many messages, and has kernel features for each node.
+_SECONDS_PER_NODE, _MOST_FOR_RIDGE = 1e-4, 50_000
 
 
 @dataclass(frozen=True)
 class Footprint:
     peak_bytes: float
+    nodes: int
     messages: int
 
     @classmethod
     def from_view(cls, view: View, folds: int) -> Self:
         plain, outputs = GNN.canonical({}), view.known.target.width
-        return cls(GNN.family_of(plain).peak_bytes(plain, view, outputs, folds), view.adjacency.nnz * outputs)
+        return cls(
+            GNN.family_of(plain).peak_bytes(plain, view, outputs, folds),
+            len(view),
+            view.adjacency.nnz * outputs,
+        )
 
     def is_large(self, seconds: float) -> bool:
         """Whether the graph is too large to train on whole, for the memory or for so much time."""
@@ -41,6 +48,13 @@ class Footprint:
 
     def simple_designs(self, seconds: float, *, large: bool) -> Sequence[Design]:
         """Those that fit in so many seconds. On a large graph, trials propagate features faster."""
-        if _SECONDS_PER_MESSAGE * self.messages > seconds:
-            return CATALOGUE.simple[:1]
-        return CATALOGUE.simple[:2] if large else CATALOGUE.simple
+        features_only, propagation, propagated, ridge = CATALOGUE.simple
+        spreading = _SECONDS_PER_MESSAGE * self.messages
+        for_ridge = 2 * spreading + _SECONDS_PER_NODE * self.nodes
+        affordable = {
+            features_only: True,
+            propagation: spreading <= seconds / 2,
+            propagated: spreading <= seconds / 2 and not large,
+            ridge: for_ridge <= seconds and self.nodes <= _MOST_FOR_RIDGE and not large,
+        }
+        return [design for design, fits in affordable.items() if fits]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from headstart.supervised.predictions import Part
 from headstart.supervised.target import Target
 from headstart.tables.drift import Fault
 
@@ -83,7 +84,8 @@ class Graph:
     @cached_property
     def strata(self) -> np.ndarray:
         """(n,) the class of each node, or a number that nodes with like labels share; -1 without a label."""
-        return self.target.strata(self.labels)
+        visible = self.labelled if self.split is None else self.labelled & (self.split != Part.TEST)
+        return self.target.learn(self.labels[visible]).strata(self.labels)
 
     @property
     def own_features(self) -> np.ndarray:

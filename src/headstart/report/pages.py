@@ -18,13 +18,20 @@ def render(template: str, **values: Any) -> str:
 
 @dataclass(frozen=True)
 class Axis:
-    """A linear scale with round ticks. Calling it gives a value's position in per cent."""
+    """A scale with round ticks. Calling it gives a value's position in per cent."""
 
     ticks: list[float]
+    logarithmic: bool = False
 
     @classmethod
-    def over(cls, values: Any) -> Self:
-        low, high = float(np.min(values)), float(np.max(values))
+    def over(cls, values: Any, *, logarithmic: bool = False) -> Self:
+        """A logarithmic scale has what is not positive at its lower end."""
+        values = np.asarray(values)
+        low, high = float(values.min()), float(values.max())
+        if logarithmic and low >= 0 and high > 0:
+            low = max(values[values > 0].min(), high / 1e7)
+            first = math.floor(math.log10(low))
+            return cls([10.0**power for power in range(first, math.floor(math.log10(high)) + 2)], True)
         rough = (high - low or 0.02) / 5
         power = 10 ** math.floor(math.log10(rough))
         step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)
@@ -33,7 +40,9 @@ class Axis:
         return cls([round(step * tick, 12) for tick in range(first, last + 1)])
 
     def __call__(self, value: float) -> float:
-        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+        points = self.ticks[0], value, self.ticks[-1]
+        low, value, high = np.log(np.maximum(points, points[0])).tolist() if self.logarithmic else points
+        return round(100 * (value - low) / (high - low), 2)
 
 
 class _Environment(Environment):
@@ -51,6 +60,14 @@ class _Environment(Environment):
         return super().getitem(obj, argument)
 
 
+def _short(value: float) -> str:
+    """For a tick: 250k, 1.5M."""
+    for unit, letter in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if abs(value) >= unit:
+            return f"{value / unit:.6g}{letter}"
+    return f"{value:.6g}"
+
+
 @cache
 def _environment() -> Environment:
     environment = _Environment(
@@ -60,10 +77,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["axis_over"] = Axis.over
     environment.filters |= {
         "counted": counted,
         "number": lambda value: "-" if value is None else readable(value),
         "score": score_text,
+        "short": _short,
         "words": lambda name: name.replace("_", " "),
     }
     return environment

@@ -8,6 +8,8 @@ from headstart.tables.names import counted, listed, readable, score_text
 from headstart.transfer.relevance import Compared
 
 Interval = tuple[float, float]
+PAGE_ONLY = {"hidden": True}
+"""The metadata of a field that JSON leaves out."""
 _MOST_ROWS = 12
 
 
@@ -19,7 +21,7 @@ def inline() -> Any:
 def to_json(value: Any) -> Any:
     if is_dataclass(value):
         parts: dict[str, Any] = {}
-        for each in fields(value):
+        for each in (each for each in fields(value) if not each.metadata.get("hidden")):
             part = to_json(getattr(value, each.name))
             parts |= part if each.metadata.get("inline") else {each.name: part}
         return parts
@@ -56,6 +58,15 @@ class ClassScores:
         return cls(int(actual), recall, float(hits / predicted) if predicted else None)
 
 
+def recall_table(heading: str, plural: str, scores: Mapping[str, ClassScores]) -> Table:
+    shown = list(scores.items())
+    if len(shown) > _MOST_ROWS:
+        heading = f"The {_MOST_ROWS} {plural} with the lowest recall"
+        shown = sorted((pair for pair in shown if pair[1].nodes), key=lambda pair: pair[1].recall or 0)
+    rows = [(name, f"{c.nodes:,}", score_text(c.recall), score_text(c.precision)) for name, c in shown]
+    return Table((heading, "test nodes", "recall", "precision"), rows[:_MOST_ROWS])
+
+
 @dataclass(frozen=True)
 class ClassDetails:
     """`confusion` has a row for each true class, and a column for each predicted one."""
@@ -65,12 +76,7 @@ class ClassDetails:
     confusion: list[list[int]] | None
 
     def tables(self) -> Iterator[Table]:
-        heading, shown = "Class", list(self.classes.items())
-        if len(shown) > _MOST_ROWS:
-            heading = f"The {_MOST_ROWS} classes with the lowest recall"
-            shown = sorted((pair for pair in shown if pair[1].nodes), key=lambda pair: pair[1].recall or 0)
-        rows = [(name, f"{c.nodes:,}", score_text(c.recall), score_text(c.precision)) for name, c in shown]
-        yield Table((heading, "test nodes", "recall", "precision"), rows[:_MOST_ROWS])
+        yield recall_table("Class", "classes", self.classes)
 
     def warnings(self, *, scored: bool) -> Iterator[str]:
         if untested := [name for name, scores in self.classes.items() if not scores.nodes]:

@@ -184,10 +184,6 @@ class Classes(Target):
     def hints(self, means: np.ndarray, prior: np.ndarray) -> np.ndarray:
         return means - 1 / self.width
 
-    def nearest(self, predictions: np.ndarray) -> np.ndarray:
-        positive = predictions.clip(1e-4)
-        return positive / positive.sum(axis=1, keepdims=True)
-
     def metrics(self) -> Mapping[str, Metric]:
         by_class = partial(
             Metric, best=1, sample_size=lambda labels: metrics.size_of_a_mean(np.bincount(labels))

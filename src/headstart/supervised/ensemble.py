@@ -38,7 +38,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """`shares` sum to 1. `spare` is a portable candidate, where no member is."""
+    """`shares` sum to 1. `spare` is a portable candidate if no member is, and exportable if none is."""
 
     members: tuple[Candidate, ...]
     shares: tuple[float, ...]
@@ -88,7 +88,9 @@ class Ensemble:
             Input.FEATURES in each.inputs for each in designs
         ):
             return self
-        return replace(self, spare=max((c for c in candidates if c.design.portable), key=lambda c: c.gain))
+        exportable = any(each.family.exportable for each in designs)
+        fit = [c for c in candidates if c.design.portable and (exportable or c.design.family.exportable)]
+        return replace(self, spare=max(fit, key=lambda candidate: candidate.gain))
 
     @property
     def predictions(self) -> np.ndarray:

@@ -63,6 +63,7 @@ class Family(ABC):
         name: Its results are remembered under it.
         parameters: For each name, a list of values with the default first, or a `Range`.
         version: Raise it when results stop being comparable with earlier ones.
+        exportable: Its learner can be exported to another library.
         warm_start: A refit on all labels goes on from each fold's weights, and does not begin anew.
     """
 
@@ -70,6 +71,7 @@ class Family(ABC):
     parameters: Mapping[str, Sequence[Any] | Domain] | Sequence[Parameter] = ()
     settings: type[Settings] = Settings
     version = 1
+    exportable = False
     warm_start = False
 
     @abstractmethod

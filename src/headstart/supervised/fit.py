@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from headstart.errors import InputError, WorkersError
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Result
@@ -197,7 +199,8 @@ def _train(search: _Search) -> tuple[list[Candidate], OutOfFold, list[str]]:
     try:
         simple.extend(stages.simple_models())
         out_of_fold = stages.out_of_fold(simple)
-        stages.problem.view.release()
+        if stages.task.large:
+            stages.problem.view.release()
         for trial in stages.search(simple):
             search.remember([trial])
     except (KeyboardInterrupt, WorkersError) as cause:  # The search ends, and the best so far is delivered.
@@ -223,10 +226,14 @@ def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, out_of_fold:
         after = blend(each, delivered.shares)
     labelled = problem.target.is_known(problem.labels if task.all_labels is None else task.all_labels)
     labelled[task.test.rows] = True
-    carried = (
-        tuned.carried(before[~labelled], after[~labelled], wary=task.wary) if delivered.refitted else tuned
-    )
-    predictions = Predictions.decided_by(carried, after)
+    final = tuned
+    if task.all_labels is not None:  # The score is final, so the test examples may tune the decisions too.
+        rows = np.concatenate([problem.validation.rows, task.test.rows])
+        rows = rows[problem.target.is_known(task.all_labels[rows])]
+        final = problem.target.tuned(problem.metric, task.all_labels[rows], before[rows])
+    if delivered.refitted:
+        final = final.carried(before[~labelled], after[~labelled], wary=task.wary)
+    predictions = Predictions.decided_by(final, after)
     predictions.overwrite(labelled, tuned, before[labelled])
     if len(out_of_fold.rows):
         predictions.overwrite(

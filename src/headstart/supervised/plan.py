@@ -71,7 +71,7 @@ class Plan:
             f"--description may have {MOST_DESCRIPTION:,} characters": (
                 len(options.description or "") <= MOST_DESCRIPTION
             ),
-            "The strategies llm-select and llm-infer, and only they, take a language model": (
+            "The strategies llm-select and llm-infer, and only they, take `--llm-url`, or llm= in Python": (
                 (strategy in _ADVISED and not options.config) == bool(options.llm)
             ),
         }

@@ -103,8 +103,9 @@ class HeldOut:
         """The same prediction for all, and then a linear model on the features."""
         prior, model = Known.from_labels(problem.target, problem.labels).prior, features_only.model
         key, name = problem.target.constant
+        validated, tested_on = (np.tile(prior, (len(x.rows), 1)) for x in (problem.validation, self))
         each = {
-            key: (name, problem.target, np.broadcast_to(prior, (len(self.rows), len(prior)))),
+            key: (name, problem.tuned(validated), tested_on),
             "features_only": ("features only", problem.tuned(model.validation), model.predictions[self.rows]),
         }
         baselines = {}

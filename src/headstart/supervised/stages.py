@@ -30,7 +30,7 @@ Announce = Callable[[str, bool], None]
 """Called with a line of text, and whether it reports something finished or something under way."""
 
 # The most that each may take, as shares of the whole time.
-_SIMPLE_SHARE = 0.2
+_SIMPLE_SHARE = 0.4
 _OUT_OF_FOLD_SHARE = 0.1
 _TRIAL_SHARE = 0.4
 _REFIT_SHARE = 0.15

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from headstart.errors import spelt
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Status
 from headstart.report import summaries
@@ -29,7 +30,7 @@ def winner(problem: Problem, scored: Ensemble, delivered: Ensemble, target: Targ
         validation=sign * problem.validation.gain(scored.validation),
         members=members,
         decision=decision,
-        decision_note=note,
+        decision_note=note and spelt(note),
         refitted_on_all_labels=delivered.refitted,
     )
 

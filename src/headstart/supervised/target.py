@@ -29,13 +29,13 @@ class InTorch(NamedTuple):
     Attributes:
         loss: From (m, k) scores and encoded labels to (m,) losses.
         link, unlink: From scores to predictions, and back.
-        output: From scores to what an exported module returns.
+        output: The steps from scores to what an exported module returns.
     """
 
     loss: Callable[..., Any]
     link: Callable[..., Any]
     unlink: Callable[..., Any]
-    output: Callable[..., Any] | None = None
+    output: Sequence[Callable[..., Any]] = ()
 
 
 @dataclass
@@ -153,10 +153,6 @@ class Target(ABC):
     @abstractmethod
     def hints(self, means: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """Means of nearby encoded labels as input to a model: around 0, and mostly within 1 of it."""
-
-    def nearest(self, predictions: np.ndarray) -> np.ndarray:
-        """The valid predictions that are nearest to any (m, k) numbers."""
-        return predictions
 
     # Deciding and scoring
 

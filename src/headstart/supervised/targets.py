@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from headstart.supervised.classes import Classes
+from headstart.supervised.numbers import Numbers
+from headstart.supervised.tags import Tags
 from headstart.supervised.target import Target
 from headstart.tables.schema import Kind
 
-TARGETS: dict[Kind, type[Target]] = {target.kind: target for target in (Classes,)}
+TARGETS: dict[Kind, type[Target]] = {target.kind: target for target in (Tags, Numbers, Classes)}
 """A label column is of the first kind that suits it."""
 
 

@@ -118,6 +118,14 @@ class Column:
             values = np.where(np.isin(values, signs), np.nan, values)
         return values, stray
 
+    def is_doubtful(self) -> bool:
+        """Whether `parsed` would refuse it, since nothing tells its decimal mark from a separator."""
+        try:
+            self.parsed()
+        except InputError:
+            return True
+        return False
+
     def currencies(self) -> list[str]:
         """The signs and codes of currencies in its cells."""
         if self._cast() is not None:

@@ -85,6 +85,7 @@ class CellFamily(Family):
         *(Parameter(slot, Choice(OPERATIONS)) for slot in _SLOTS),
     )
     settings = CellSettings
+    exportable = True
     warm_start = True
 
     def learner(self, config: Config, settings: CellSettings) -> Learner:

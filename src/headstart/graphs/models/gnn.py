@@ -19,6 +19,7 @@ def _passes_messages(config: Config) -> bool:
 
 class GnnFamily(Family):
     name = "network"
+    exportable = True
     warm_start = True
     parameters = (
         choice("propagation", {"gcn": 5, "sage": 3, "directed": 2, "gat": 2, "ppr": 3, "none": 3}),

@@ -41,6 +41,7 @@ class SageFamily(Family):
     name = "graphsage"
     parameters = _CHOICES
     settings = Schedule
+    exportable = True
     warm_start = True
 
     def learner(self, config: Config, settings: Schedule) -> Learner:

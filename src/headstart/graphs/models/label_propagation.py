@@ -18,6 +18,7 @@ from headstart.supervised.target import Target
 
 class PropagationFamily(Family):
     name = "label-propagation"
+    exportable = True
     parameters = choice("steps", {10: 1, 2: 1, 30: 1}), choice("restart", {0.2: 1, 0.05: 1, 0.5: 1})
 
     def learner(self, config: Config, settings: Any) -> LabelPropagation:

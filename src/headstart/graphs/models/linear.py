@@ -23,6 +23,7 @@ _PATIENCE = 6
 
 class LinearFamily(Family):
     name = "linear"
+    exportable = True
     parameters = (shared.choice("hops", {2: 1, 0: 1, 1: 1, 4: 1}),)
 
     def learner(self, config: Config, settings: Any) -> Linear:

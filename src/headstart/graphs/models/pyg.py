@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -24,7 +24,6 @@ PROPAGATE = f"x, {_EDGES} -> x"
 type Step = tuple[Callable, str]
 
 
-@runtime_checkable
 class Exportable(Protocol):
     """A learner whose models PyG has layers for."""
 
@@ -78,9 +77,7 @@ def to_module(learner: Exportable, folds: Sequence[Weights], target: Target, pri
     """A module in evaluation mode that takes `(x, edge_index, edge_weight)` of `to_data`."""
     with torch.random.fork_rng(devices=[]):
         steps: list[Step] = [(learner.pyg_module(folds, target, prior), PROPAGATE)]
-    if output := target.in_torch().output:
-        steps.append((output, "x -> x"))
-    return sequence(steps).eval()
+    return sequence([*steps, *((step, "x -> x") for step in target.in_torch().output)]).eval()
 
 
 def to_data(learner: Exportable, weights: Weights, view: View) -> Data:

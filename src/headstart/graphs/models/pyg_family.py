@@ -28,6 +28,7 @@ class PygFamily(Family):
         >>> gin = PygFamily("gin", lambda i, o, width: GIN(i, width, 2, o), {"width": [32, 64]})
     """
 
+    exportable = True
     warm_start = True
 
     def __init__(

@@ -13,7 +13,7 @@ from headstart.graphs.reading import keys, splits
 from headstart.graphs.reading.arrays import opened_npz
 from headstart.graphs.reading.edge_table import from_edge_table
 from headstart.graphs.reading.inputs import Inputs
-from headstart.graphs.reading.labels import obvious_label, typed_label
+from headstart.graphs.reading.labels import label_of, obvious_label, typed_label, with_label
 from headstart.graphs.reading.listing import Listing, Log, numbered, positions, share_among
 from headstart.graphs.reading.sides import labelled_kind, separate_kinds, with_sides
 from headstart.tables.column import TEXT, Column
@@ -205,7 +205,7 @@ def _with_label_table(listing: Listing, table: Table, inputs: Inputs, log: Log) 
         log.notes.append(f"{table.origin.name} adds {told}: {listed(added, 3)}.")
     listing, table = splits.with_split_columns(listing, table, nodes, inputs.split is None)
     rest = [column for column in table.having(None) if not names_a_row_index(column.name)]
-    label = table.first(Role.LABEL) or obvious_label(table) or (rest[0] if len(rest) == 1 else None)
+    label = label_of(table, log) or obvious_label(table) or (rest[0] if len(rest) == 1 else None)
     if label is None and rest:
         names = listed([column.name for column in rest])
         raise InputError(
@@ -218,7 +218,7 @@ def _with_label_table(listing: Listing, table: Table, inputs: Inputs, log: Log) 
             listing, labels=Column(name, pa.repeat(name, len(nodes)), table.origin), labelled=nodes
         ), table
     label = typed_label(label, nodes, log, partial=table.rows < 0.9 * listing.examples.sum())
-    table = table.assigned(Role.IGNORED, *table.having(None)).assigned(Role.LABEL, label)
+    table = with_label(table.assigned(Role.IGNORED, *table.having(None)), label)
     return replace(listing, labels=label, labelled=nodes), table
 
 
@@ -226,15 +226,16 @@ def _with_roles(listing: Listing, table: Table, labels: Table | None, inputs: In
     """The listing with the node table's label and split. Beside other labels, one like them is left out."""
     nodes, wanted = np.arange(table.rows), inputs.split is None and not (labels and labels.first(Role.SPLIT))
     listing, table = splits.with_split_columns(listing, table, nodes, wanted)
-    label = table.first(Role.LABEL)
-    if labels or inputs.labels or (listing.labels and not label):
-        named = labels.first(Role.LABEL) if labels and labels.header is not None else None
-        twin = label or table.named(named.name if named else None) or obvious_label(table)
-        if twin and twin.schema.role is not Role.ID:
-            table = table.assigned(Role.IGNORED, twin)
-    elif label := label or obvious_label(table):
+    own = table.having(Role.LABEL)
+    if labels or inputs.labels or (listing.labels and not own):
+        named = labels.having(Role.LABEL) if labels and labels.header is not None else []
+        twins = (
+            own or list(filter(None, (table.named(each.name) for each in named))) or [obvious_label(table)]
+        )
+        table = table.assigned(Role.IGNORED, *(c for c in twins if c and c.schema.role is not Role.ID))
+    elif label := label_of(table, log) or obvious_label(table):
         label = typed_label(label, nodes, log)
-        listing, table = replace(listing, labels=label, labelled=nodes), table.assigned(Role.LABEL, label)
+        listing, table = replace(listing, labels=label, labelled=nodes), with_label(table, label)
     return replace(listing, nodes=table)
 
 

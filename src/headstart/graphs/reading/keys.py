@@ -49,7 +49,7 @@ def keyed(table: Table, ids: pa.Array, log: Log) -> Table:
             raise InputError(
                 f"{origin}: {overlaps[named]:.0%} of the ids in column {named.name!r} match the graph's, but "
                 f"{overlaps[best]:.0%} of those in {best.name!r} do. "
-                f"{log.remedy(Role.ID).replace('COL', best.name)}."
+                f"{log.remedy(Role.ID).replace(' COL', f'={best.name}')}."
             )
         if names_an_id(best.name) and min(len(ids), table.rows) <= _CHANCE_MATCHES:
             matching = [column for column in matching if names_an_id(column.name)]

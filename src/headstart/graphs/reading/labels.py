@@ -13,37 +13,91 @@ from headstart.supervised.classes import MOST_CLASSES, Classes
 from headstart.supervised.target import UNLABELLED, Target
 from headstart.supervised.targets import TARGETS
 from headstart.tables.column import TEXT, Column, Origin
-from headstart.tables.names import name_key
+from headstart.tables.names import counted, name_key
 from headstart.tables.schema import ColumnSchema, Kind, Role
 from headstart.tables.table import Table, arrow_array
 
+_YES, _NO = ("1", "1.0", "true", "yes", "y", "x", "t"), ("0", "0.0", "false", "no", "n", "f")
+_NO_LABEL = -1, -100
+
 
 def label_column(labels: Any, place: str, class_names: np.ndarray | None = None) -> Column:
-    """An array of labels, or of one-hot rows. Among numbers -1 is a blank, as is PyTorch's -100."""
+    """An array of labels, of one-hot or multi-hot rows, or of lists of tags.
+
+    Among numbers that are otherwise not negative, -1 is a blank, as is PyTorch's -100.
+    """
     if sparse.issparse(labels) and labels.shape[-1] <= MOST_CLASSES:
         labels = labels.toarray()
     values = np.atleast_1d(np.array(labels, dtype=object) if isinstance(labels, list | tuple) else labels)
     values = np.array(values.tolist()) if values.ndim == 2 and values.dtype == object else values
+    names = None if class_names is None else class_names.astype(str).ravel().tolist()
+    if values.ndim == 2 and values.dtype.kind == "U" and values.shape[1] > 1:
+        return Column("", pa.array(values.tolist()), Origin(place))
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
-    elif values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(axis=1) <= 1).all():
-        values = np.where(values.any(axis=1), values.argmax(axis=1), UNLABELLED)
+    elif values.ndim == 2 and (np.isin(values, (0, 1, *_NO_LABEL)) | (values != values)).all():
+        yes, known = values == 1, np.isin(values, (0, 1)).all(axis=1)
+        if yes.sum(axis=1).max(initial=0) > 1:
+            return _tag_lists(yes, known, names or list(map(str, range(yes.shape[1]))), Origin(place))
+        values = np.where(yes.any(axis=1), yes.argmax(axis=1), UNLABELLED)
     if values.ndim != 1 or sparse.issparse(labels):
         raise InputError(
-            f"{place} have shape {np.shape(labels)}: several for a node. Give each node one class."
+            f"{place} have shape {np.shape(labels)}. Give each node one class, one number, or a row of 0 and "
+            f"1 for up to {MOST_CLASSES:,} tags."
         )
     cells = arrow_array(values)
     if not pa.types.is_integer(cells.type) and not pa.types.is_floating(cells.type):
         return Column("", cells, Origin(place))
-    if class_names is not None:
-        names = dict(enumerate(class_names.astype(str).ravel().tolist()))
-        cells = pa.array([names.get(value, str(value)) for value in values.tolist()])
-    return Column("", cells, Origin(place), ColumnSchema(missing=("-1", "-100")))
+    numbers = cells.to_numpy(zero_copy_only=False)
+    signs = () if ((numbers < 0) & ~np.isin(numbers, _NO_LABEL)).any() else tuple(map(str, _NO_LABEL))
+    if names is not None:
+        by_number = dict(enumerate(names))
+        cells = pa.array([by_number.get(value, str(value)) for value in values.tolist()])
+    return Column("", cells, Origin(place), ColumnSchema(missing=signs))
 
 
-def label_of(table: Table) -> Column | None:
-    """The column that has the role."""
-    return table.first(Role.LABEL)
+def label_of(table: Table, log: Log) -> Column | None:
+    """The column that has the role. Several yes/no columns make one of lists of their names.
+
+    A blank means no in a column that never says no, unless the whole row is blank. Elsewhere it leaves the
+    row without a label.
+    """
+    columns = table.having(Role.LABEL)
+    if len(columns) < 2:
+        return table.first(Role.LABEL)
+    yes, no = (np.column_stack(each) for each in zip(*map(_yes_and_no, columns), strict=True))
+    said = yes | no
+    known = said.any(axis=1) & said[:, no.any(axis=0)].all(axis=1)
+    if partly := int((said.any(axis=1) & ~known).sum()):
+        log.warnings.append(
+            f"{table.origin.name}: some of the tags are blank in {counted(partly, 'row')}, so none of their "
+            "tags is used. Write 0 where a node lacks a tag."
+        )
+    return _tag_lists(yes, known, [column.name for column in columns], table.origin)
+
+
+def with_label(table: Table, label: Column) -> Table:
+    """The table with the typed label in its role. Several columns that made one keep theirs."""
+    return table if len(table.having(Role.LABEL)) > 1 else table.assigned(Role.LABEL, label)
+
+
+def _yes_and_no(column: Column) -> tuple[np.ndarray, np.ndarray]:
+    texts, rows = column.distinct()
+    words = np.array([text.casefold() for text in texts.to_pylist()])
+    yes, no = np.isin(words, _YES), np.isin(words, _NO)
+    if (other := ~(yes | no | column.is_missing(texts) | (words == "-1"))[rows]).any():
+        row = int(other.argmax())
+        raise InputError(
+            f"{column.place(row)}: {texts[rows[row]].as_py()[:60]!r} is neither yes nor no. Several columns "
+            "in --label are tags, and must hold 1 and 0. To predict several other things, fit each in turn."
+        )
+    return yes[rows], no[rows]
+
+
+def _tag_lists(yes: np.ndarray, known: np.ndarray, names: list[str], origin: Origin) -> Column:
+    offsets = np.append(0, np.cumsum(yes.sum(axis=1)))
+    tags = pa.DictionaryArray.from_arrays(np.ascontiguousarray(yes.nonzero()[1]), pa.array(names, TEXT))
+    return Column("", pa.LargeListArray.from_arrays(offsets, tags, mask=pa.array(~known)), origin)
 
 
 def obvious_label(table: Table) -> Column | None:

@@ -45,7 +45,7 @@ def read_like(
     schema = _for_new_files(Schema.read(layout["schema"], PARTS))
     log = Log(saved=schema)
     listing, _ = join(_load(graph, nodes, labels, schema, log, keep_labels=labelled), log)
-    if labelled and not listing.labels and listing.nodes and (own := label_of(listing.nodes)):
+    if labelled and not listing.labels and listing.nodes and (own := label_of(listing.nodes, log)):
         listing = replace(listing, labels=own, labelled=np.arange(listing.nodes.rows))
     matrix: Matrix = np.zeros((len(listing.ids), 0), np.float32)
     if features:

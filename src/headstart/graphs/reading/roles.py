@@ -3,12 +3,15 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from headstart.errors import InputError
 from headstart.graphs.reading.inputs import Inputs, load_split
 from headstart.graphs.reading.listing import Log
+from headstart.tables.column import Column
 from headstart.tables.schema import Role
+from headstart.tables.table import Table
 
 
 def assign_roles(inputs: Inputs, named: Mapping[Role, Sequence[str]]) -> Inputs:
@@ -16,16 +19,17 @@ def assign_roles(inputs: Inputs, named: Mapping[Role, Sequence[str]]) -> Inputs:
         raise InputError(f"{inputs.graph.origin} is not an edge table. Leave out --source and --target.")
     tables, taken = dict(inputs.tables), dict[tuple[str, str], Role]()
     for role, (choice, *others) in named.items():
-        if others:
+        if others and role is not Role.LABEL:
             raise InputError(f"--{role} takes one column, and was given {len(others) + 1}.")
         if role is Role.ID and choice == "id" and inputs.own_nodes and not tables["nodes"].named("id"):
             tables["nodes"] = tables["nodes"].assigned(Role.ID)  # A network's own keys are not a column.
             continue
         for part in _parts_meant(inputs, role, choice):
-            column = tables[part].pick(choice, f"--{role}")
-            if (other := taken.setdefault((part, column.name), role)) is not role:
-                raise InputError(f"--{other} and --{role} both name {column.name!r}. Name two columns.")
-            tables[part] = tables[part].assigned(role, column)
+            columns = [column for each in (choice, *others) for column in _picked(tables[part], each, role)]
+            for column in columns:
+                if (other := taken.setdefault((part, column.name), role)) is not role:
+                    raise InputError(f"--{other} and --{role} both name {column.name!r}. Name two columns.")
+            tables[part] = tables[part].assigned(role, *columns)
     return replace(inputs, tables=tables)
 
 
@@ -40,6 +44,15 @@ def attach_split(inputs: Inputs, split: Any, log: Log) -> Inputs:
             if (table := inputs.tables.get(part)) and (column := table.find(split)):
                 return replace(inputs, tables={**inputs.tables, part: table.assigned(Role.SPLIT, column)})
     return inputs if split is None else replace(inputs, split=load_split(split, log))
+
+
+def _picked(table: Table, choice: str, role: Role) -> list[Column]:
+    """A label may be a pattern, such as `tag_*`."""
+    pattern = role is Role.LABEL and not table.find(choice)
+    matched = (
+        [c for c in table.columns if fnmatchcase(c.name.casefold(), choice.casefold())] if pattern else []
+    )
+    return matched or [table.pick(choice, f"--{role}")]
 
 
 def _parts_meant(inputs: Inputs, role: Role, choice: str) -> list[str]:

@@ -73,7 +73,7 @@ class LanguageModel:
         except ValueError:
             valid = False
         if not valid:
-            raise InputError("--llm-url must be the base address of the API, like http://localhost:8080/v1.")
+            raise InputError("The URL must be the base address of the API, like http://localhost:8080/v1.")
         require("openai", "llm", "An LLM strategy")
 
     def check(self, seconds: float) -> None:
@@ -89,7 +89,7 @@ class LanguageModel:
             if lasting and "max_tokens" not in str(fault):
                 raise InputError(
                     f"The model {self.model} at {without_secrets(self.url)} cannot be used: {fault}. "
-                    f"Check --llm-url, --llm-model and the key in {KEY}."
+                    f"Check the URL, the model's name and the key in {KEY}."
                 ) from None
             if fault.kind == "timed out":
                 return

@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn import metrics
+
+from headstart import InputError, NodeClassifier, read_graph
+from headstart.supervised.tags import Tags
+
+EDGES = pd.DataFrame({"source": range(7), "target": range(1, 8)})
+LISTS = [["a", "b"], ["b"], ["a", "c"], ["c"], ["a", "b", "c"], ["b", "c"], ["a"], None]
+MATRIX = np.array([[np.nan if tags is None else tag in tags for tag in "abc"] for tags in LISTS])
+
+
+def written(form):
+    return [None if tags is None else form(tags) for tags in LISTS]
+
+
+def table(**columns):
+    return pd.DataFrame({"id": range(8), **columns})
+
+
+def marked(yes, no):
+    return table(**{tag: written(lambda tags, tag=tag: yes if tag in tags else no) for tag in "abc"})
+
+
+@pytest.mark.parametrize("saved", [False, True], ids=["frame", "CSV"])
+@pytest.mark.parametrize(
+    ("part", "frame", "label"),
+    [
+        ("nodes", table(t=written(";".join)), "t"),
+        ("nodes", table(t=written(" | ".join)), "t"),
+        ("nodes", table(t=written(", ".join)), "t"),
+        ("nodes", table(t=written(lambda tags: ";".join([*tags, tags[0], ""]))), "t"),
+        ("nodes", table(t=LISTS), "t"),
+        ("labels", table(t=LISTS).explode("t"), None),
+        ("nodes", marked(1, 0), ["a", "b", "c"]),
+        ("nodes", marked("Yes", "no"), "[abc]"),
+        ("labels", marked("x", None), ["a", "b", "c"]),
+        ("labels", marked(True, False), ["a", "b", "c"]),
+    ],
+)
+def test_every_way_of_writing_tags_gives_the_same_labels(tmp_path, saved, part, frame, label):
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    graph = read_graph(EDGES, label=label, **{part: tmp_path / "table.csv" if saved else frame})
+    assert (graph.classes, graph.features.shape[1]) == (("a", "b", "c"), 0)
+    np.testing.assert_equal(graph.labels, MATRIX)
+
+
+@pytest.mark.parametrize("labels", [MATRIX, np.nan_to_num(MATRIX, nan=-1), LISTS, dict(enumerate(LISTS))])
+def test_tags_come_as_arrays_lists_and_dicts(labels):
+    np.testing.assert_equal(read_graph(EDGES, labels=labels).labels, MATRIX)
+
+
+def test_a_row_of_zeros_is_a_node_without_tags():
+    labels = np.nan_to_num(MATRIX)
+    assert read_graph(EDGES, labels=sparse.csr_array(labels)).labels.tolist() == labels.tolist()
+    for none in "none", "[]":
+        assert read_graph(EDGES, nodes=table(t=[*written(";".join)[:-1], none]), label="t").labelled.all()
+    assert read_graph(EDGES, nodes=table(t=LISTS), label="t", unlabelled_as="none").labelled.all()
+
+
+@pytest.mark.parametrize(
+    "cells", [["Paris, France", "Lyon, France", "Bonn, Germany", "Rome"] * 2, ["Health; safety", "Sport"] * 4]
+)
+def test_class_names_with_separators_stay_classes_unless_declared(cells):
+    assert read_graph(EDGES, nodes=table(t=cells), label="t").classes == tuple(sorted(set(cells)))
+    assert read_graph(EDGES, nodes=table(t=cells), label="t", column="t=tags").target.kind == "tags"
+
+
+def test_one_node_with_two_labels_is_a_mistake_and_no_long_table():
+    labels = pd.DataFrame({"id": [*range(8), 0], "t": [*"abababab", "b"]})
+    with pytest.raises(InputError, match="node '0' is listed as 'a' here and as 'b'"):
+        read_graph(EDGES, labels=labels)
+
+
+def test_a_blank_beside_yes_and_no_is_not_taken_for_no():
+    nodes = marked(1, 0)
+    nodes.loc[1, "a"] = None
+    graph = read_graph(EDGES, nodes=nodes, label=["a", "b", "c"])
+    assert graph.labelled.tolist() == [True, False, *[True] * 5, False]
+    assert "blank in 1 row" in graph.reading.warnings[0]
+
+
+def test_several_columns_must_say_yes_or_no():
+    with pytest.raises(InputError, match="row 3, column 'b': '2' is neither yes nor no"):
+        read_graph(EDGES, nodes=table(a=[0, 1] * 4, b=range(8)), label=["a", "b"])
+
+
+@given(st.integers(0, 999))
+def test_scores_equal_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    labels = np.vstack([np.eye(3), rng.random((30, 3)) < 0.4]).astype(np.float32)
+    chances, target = rng.random(labels.shape).round(1), Tags(tuple("abc"))
+    expected = {
+        "average-precision": metrics.average_precision_score(labels, chances),
+        "roc-auc": metrics.roc_auc_score(labels, chances),
+        "macro-f1": metrics.f1_score(labels, chances > 0.5, average="macro"),
+        "micro-f1": metrics.f1_score(labels, chances > 0.5, average="micro"),
+    }
+    assert {name: m.score(target, labels, chances) for name, m in target.metrics().items()} == pytest.approx(
+        expected
+    )
+
+
+@given(st.integers(0, 999))
+def test_no_cut_off_has_a_better_f1_than_the_chosen_one(seed):
+    rng = np.random.default_rng(seed)
+    labels, chances = (
+        (np.arange(60) % 3 == 0)[:, None].astype(np.float32),
+        rng.uniform(0.1, 0.9, (60, 1)).round(1),
+    )
+    target = Tags(("a",)).learn(labels)
+    best = max(metrics.f1_score(labels, chances >= cut) for cut in np.unique(chances))
+    assert target.metrics()["macro-f1"].gain(target, labels, chances) == pytest.approx(best)
+
+
+def test_several_columns_are_no_features_at_prediction_and_give_new_labels(labelled_as):
+    edges, nodes, truth = labelled_as("tags")
+    names = ["is_ant", "is_bee", "is_cat", "is_large"]
+    whole = nodes.drop(columns="topic").join(pd.DataFrame(truth, columns=names))
+    given = whole.assign(**{name: whole[name].where(whole.index < 200) for name in names})
+    model = NodeClassifier(time=1e-3).fit(read_graph(edges, nodes=given, label="is_*"))
+    assert (model.classes_.tolist(), model.summary_["dataset"]["features"]) == (names, 6)
+    predicted = model.predict(edges, nodes=whole)
+    assert predicted.tolist() == model.predict(edges, nodes=whole.drop(columns=names)).tolist()
+    assert metrics.f1_score(truth[200:], predicted[200:], average="macro") > 0.8
+    assert model.score(edges, nodes=whole) > 0.85
+    assert model.predictions()["prediction"].str.fullmatch(r"is_\w+(;is_\w+)*").all()
