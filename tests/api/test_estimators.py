@@ -23,6 +23,7 @@ def test_scikit_learns_conventions(estimator):
     assert clone(made).set_params(seed=3).get_params() == made.get_params() | {"seed": 3}
     assert list(made.get_params()) == list(inspect.signature(estimator).parameters)
     assert all(f"{name}: " in estimator.__doc__ for name in made.get_params())
+    assert "force" in inspect.signature(made.predictions).parameters
     with pytest.raises(InputError, match="no parameter 'sead'"):
         made.set_params(sead=3)
     with pytest.raises(NotFittedError):

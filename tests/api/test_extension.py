@@ -4,11 +4,23 @@ import threading
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score, median_absolute_error
 from torch_geometric.nn import GraphSAGE
 
 import headstart
-from headstart import Family, Fitted, InputError, Metric, NodeClassifier, NodeRegressor, PygFamily, read_graph
+from headstart import (
+    Family,
+    Fitted,
+    InputError,
+    Metric,
+    NodeClassifier,
+    NodeRegressor,
+    Proposal,
+    PygFamily,
+    Strategy,
+    read_graph,
+)
 
 RIDGE = {"space": "ridge", "config": {}}
 
@@ -59,6 +71,26 @@ def test_a_family_is_searched_blended_remembered_and_needed_to_load(parity, comm
     assert NodeClassifier(families=[parity], space="parity", trials=1).fit(graph(1)).score() == 1
 
 
+def test_a_strategy_takes_turns_with_a_family_whose_bad_weights_fail_only_its_trials(communities):
+    class Keeper(Family):
+        name = "keeper"
+
+        def learner(self, config, settings):
+            return self
+
+        def fit(self, view, validation, budget):
+            return Fitted({"graph": view.adjacency})
+
+    class Trees(Strategy):
+        def propose(self, space, sources, trials, pending, rng):
+            return Proposal(space.canonical({"model": "boosted"}))
+
+    model = NodeClassifier(families=[Keeper()], strategy=Trees(), trials=2).fit(read(*communities()[:2]))
+    failed, trees = model.summary_["trials"]
+    assert "'graph' is a csr_array" in failed["error"]
+    assert (trees["config"]["model"], trees["status"]) == ("boosted", "complete")
+
+
 def test_a_pyg_module_serves_a_regressor_and_its_version_must_match(labelled_as, tmp_path):
     def family(version):
         return PygFamily("sage", lambda i, o, width: GraphSAGE(i, width, 2, o), {"width": [16]}, version)
@@ -75,11 +107,13 @@ def test_a_pyg_module_serves_a_regressor_and_its_version_must_match(labelled_as,
     [
         ("category", NodeClassifier, Metric("kappa", cohen_kappa_score)),
         ("number", NodeRegressor, Metric("median-error", median_absolute_error, direction="minimize")),
+        ("number", NodeRegressor, Metric("spearman", lambda *both: spearmanr(*both).statistic)),
     ],
 )
-def test_a_metric_gets_the_users_own_values(labelled_as, kind, estimator, metric):
+def test_a_metric_gets_the_users_own_values(labelled_as, tmp_path, kind, estimator, metric):
     edges, nodes, truth = labelled_as(kind)
-    model = estimator(metric=metric, config=RIDGE).fit(read(edges, nodes))
+    model = estimator(metric=metric, config=RIDGE).fit(read(edges, nodes), out=tmp_path)
+    assert headstart.load(tmp_path).score() == model.score()
     tested, test = model.predictions()["split"] == "test", model.summary_["test"]
     assert test["score"] == pytest.approx(metric.function(truth[tested], model.predict()[tested]))
     assert test["interval"][0] <= test["score"] == metric.sign * model.score() <= test["interval"][1]

@@ -94,6 +94,7 @@ def test_minus_one_is_no_label_only_where_it_stands_apart():
     assert "missing=-999" in graph_of([*counts, *[-999] * 50]).reading.warnings[0]
     edges = pd.DataFrame({"source": [0], "target": [1]})
     assert read_graph(edges, labels=degrees - 5).labelled.all()
+    assert read_graph(edges, labels=np.append(degrees, np.nan)).labelled.sum() == len(degrees)
 
 
 @pytest.mark.parametrize(

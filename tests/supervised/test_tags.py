@@ -63,11 +63,21 @@ def test_a_row_of_zeros_is_a_node_without_tags():
 
 
 @pytest.mark.parametrize(
-    "cells", [["Paris, France", "Lyon, France", "Bonn, Germany", "Rome"] * 2, ["Health; safety", "Sport"] * 4]
+    "cells",
+    [
+        ["Paris, France", "Lyon, France", "Bonn, Germany", "Rome"] * 2,
+        ["Health; safety", "Sport"] * 4,
+        ["[0, 10]", "[10, 20]"] * 4,
+    ],
 )
 def test_class_names_with_separators_stay_classes_unless_declared(cells):
     assert read_graph(EDGES, nodes=table(t=cells), label="t").classes == tuple(sorted(set(cells)))
     assert read_graph(EDGES, nodes=table(t=cells), label="t", column="t=tags").target.kind == "tags"
+
+
+def test_a_quoted_tag_may_hold_a_separator():
+    cells = ["['a', 'R;D']", "['a', 'b, c']", "['a']", '["R;D"]'] * 2
+    assert read_graph(EDGES, nodes=table(t=cells), label="t").classes == ("R;D", "a", "b, c")
 
 
 def test_one_node_with_two_labels_is_a_mistake_and_no_long_table():
@@ -129,3 +139,5 @@ def test_several_columns_are_no_features_at_prediction_and_give_new_labels(label
     assert metrics.f1_score(truth[200:], predicted[200:], average="macro") > 0.8
     assert model.score(edges, nodes=whole) > 0.85
     assert model.predictions()["prediction"].str.fullmatch(r"is_\w+(;is_\w+)*").all()
+    with pytest.raises(InputError, match="lacks the tags 'is_large'"):
+        model.predict(edges, nodes=nodes, labels=whole[["id", *names[:3]]])

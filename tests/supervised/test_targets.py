@@ -10,6 +10,8 @@ import torch
 from sklearn.base import clone
 
 from headstart import InputError, NodeClassifier, NodeRegressor, load, read_graph, recommend
+from headstart.graphs.split import split_nodes
+from headstart.supervised.predictions import Part
 from headstart.supervised.target import UNLABELLED
 from headstart.supervised.targets import TARGETS, load_target
 
@@ -141,6 +143,15 @@ def test_supplied_test_labels_reach_nothing_but_the_score(kind, labelled_as):
     assert honest.score() != wrong.score()
 
 
+def test_our_own_test_labels_move_no_other_node(kind, labelled_as):
+    edges, nodes, _ = labelled_as(kind)
+    parts = split_nodes(read(edges, nodes)).parts
+    changed = nodes.assign(
+        topic=nodes["topic"].mask((parts == Part.TEST) & (nodes.index % 3 > 0), nodes["topic"].max())
+    )
+    assert split_nodes(read(edges, changed)).parts.tolist() == parts.tolist()
+
+
 def test_random_labels_score_no_better_than_chance(kind, labelled_as):
     edges, nodes, _ = labelled_as(kind, (300, 300))
     nodes["topic"] = nodes["topic"].sample(frac=1, random_state=0).to_numpy()
@@ -161,5 +172,5 @@ def test_its_pyg_module_gives_what_it_predicts(kind, tables):
 
 def test_the_other_estimator_refuses_it(kind, tables):
     other = NodeClassifier if kind == "number" else NodeRegressor
-    with pytest.raises(InputError, match=r"NodeRegressor|NodeClassifier|is not a number"):
+    with pytest.raises(InputError, match=f"Use {ESTIMATORS[kind].__name__} for that"):
         other(time=1e-3).fit(read(*tables[:2]))

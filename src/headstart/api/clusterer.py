@@ -1,5 +1,7 @@
 """Clustering from Python."""
 
+from __future__ import annotations  # So that `inspect.signature` needs no lazy import.
+
 import os
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +13,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.metrics import silhouette_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from headstart.api.estimator import Announce, Estimator, Run
+from headstart.api.estimator import Estimator, Run
 from headstart.clustering.assignment import NOISE
 from headstart.clustering.cluster import cluster
 from headstart.clustering.columns import EncodedTable, read_array, read_columns
@@ -33,6 +35,7 @@ from headstart.machine import one_thread
 from headstart.options import ClusterOptions, File, document
 from headstart.report.runs import cluster_page
 from headstart.runs.folder import check_free, finished_summary
+from headstart.search.jobs import Announce
 from headstart.tables.drift import Fault, check_drift
 from headstart.tables.formats import is_table, is_workbook
 from headstart.tables.names import listed

@@ -17,8 +17,8 @@ from headstart.machine import one_thread
 from headstart.options import File, RunOptions
 from headstart.report.summaries import to_json
 from headstart.runs.folder import claim, deliver, write_results
+from headstart.search.jobs import Announce
 
-type Announce = Callable[[str, bool], None]
 type Columns = Mapping[str, np.ndarray]
 
 _NOTEBOOK_SECONDS = 0.2

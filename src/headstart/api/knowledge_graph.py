@@ -1,5 +1,7 @@
 """The knowledge graph as its users see it: to question, fill, take away and prune."""
 
+from __future__ import annotations  # So that `inspect.signature` needs no lazy import.
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace

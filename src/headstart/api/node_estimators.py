@@ -1,5 +1,7 @@
 """Predicting the nodes of a graph, from Python."""
 
+from __future__ import annotations  # So that `inspect.signature` needs no lazy import.
+
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from headstart.api.estimator import Announce, Estimator, Run, as_spelt
+from headstart.api.estimator import Estimator, Run, as_spelt
 from headstart.errors import InputError, warn
 from headstart.extras import require
 from headstart.graphs.catalogue import CATALOGUE
@@ -17,11 +19,13 @@ from headstart.graphs.graph import Graph
 from headstart.graphs.model import Member, NodeModel, NodePredictions
 from headstart.graphs.reading import read_graph, read_like, with_label_kind
 from headstart.knowledge.graph import Knowledge
+from headstart.knowledge.records import Direction
 from headstart.machine import one_thread
 from headstart.options import File, SearchOptions, document
 from headstart.report.runs import fit_page
 from headstart.runs.folder import finished_summary
 from headstart.runs.output import write_table
+from headstart.search.jobs import Announce
 from headstart.supervised.family import Family, Input
 from headstart.supervised.plan import Plan
 from headstart.supervised.predictions import Part
@@ -103,15 +107,22 @@ class NodeEstimator(SearchOptions, Estimator):
         whose labels the model has not seen. They are not given to the model as input.
         """
         model = self._fitted
-        own = self.metric if getattr(self.metric, "name", None) == model.metric else model.metric
-        metric = metric_named(model.target, own)
         if graph is None:
-            return metric.sign * (np.nan if (score := self.summary_["test"]["score"]) is None else score)
+            score = self.summary_["test"]["score"]
+            return (
+                np.nan
+                if score is None
+                else Direction(self.summary_.get("direction", "maximize")).sign * score
+            )
+        own = self.metric if getattr(self.metric, "name", None) == model.metric else None
+        if not (own or model.metric in model.target.metrics()):
+            raise InputError(
+                f"The metric {model.metric} is your own. Give it again, by set_params(metric=...)."
+            )
+        metric = metric_named(model.target, own or model.metric)
         read = read_like(model.layout, graph, nodes=nodes, labels=labels, labelled=True)
-        truth, found = (
-            model.target.recode(read.labels, read.target)[read.examples],
-            model.predict(read, force=True),
-        )
+        truth = model.target.recode(read.labels, read.target)[read.examples]
+        found = model.predict(read, force=True)
         unseen = read.labelled[read.examples] & np.isin(found.parts, (Part.NONE, Part.TEST))
         if not unseen.any():
             raise InputError(
@@ -123,9 +134,7 @@ class NodeEstimator(SearchOptions, Estimator):
     def restore(cls, folder: Path, families: Sequence[Family] = ()) -> NodeEstimator:
         """As the estimator for its kind of label."""
         summary, model = finished_summary(folder), NodeModel.load(folder, CATALOGUE.with_families(families))
-        restored = next(each for each in cls.__subclasses__() if model.target.kind in each.kinds)(
-            families=families
-        )
+        restored = _estimator_for(model.target.kind)(families=families)
         restored._model, restored.summary_ = model, summary
         return restored
 
@@ -188,11 +197,16 @@ class NodeEstimator(SearchOptions, Estimator):
 
     def _with_own_kind(self, graph: Graph) -> Graph:
         """Whole numbers can be classes or a quantity, and the user has chosen by choosing the estimator."""
-        if graph.labelled.any() and graph.target.kind not in self.kinds and graph.raw:
-            graph = with_label_kind(graph, self.kinds[0])
-        if graph.labelled.any() and graph.target.kind not in self.kinds:
-            other = next(each for each in NodeEstimator.__subclasses__() if graph.target.kind in each.kinds)
-            raise InputError(f"The label of {graph.name} is {graph.target}. Use {other.__name__} for that.")
+        if not graph.labelled.any() or graph.target.kind in self.kinds:
+            return graph
+        other = _estimator_for(graph.target.kind).__name__
+        remedy = f"The label of {graph.name} was read as {graph.target}. Use {other} for that."
+        try:
+            graph = with_label_kind(graph, self.kinds[0]) if graph.raw else graph
+        except InputError as error:
+            raise InputError(f"{remedy} For {type(self).__name__}: {error}") from None
+        if graph.target.kind not in self.kinds:
+            raise InputError(remedy)
         return graph
 
     @property
@@ -275,6 +289,10 @@ class NodeRegressor(NodeEstimator):
     """
 
     kinds = (Kind.NUMBER,)
+
+
+def _estimator_for(kind: Kind) -> type[NodeEstimator]:
+    return next((each for each in (NodeClassifier, NodeRegressor) if kind in each.kinds), NodeEstimator)
 
 
 def _write_model(model: NodeModel, found: NodePredictions, folder: Path) -> None:

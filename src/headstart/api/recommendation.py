@@ -1,5 +1,7 @@
 """`profile` and `recommend`, for whichever kind of data they are given."""
 
+from __future__ import annotations  # So that `inspect.signature` needs no lazy import.
+
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace

@@ -23,13 +23,13 @@ from headstart.graphs.view import EdgeRule, View
 from headstart.knowledge.graph import Knowledge
 from headstart.report.summaries import FitSummary
 from headstart.runs.folder import has_job, read_job
+from headstart.search.jobs import Announce
 from headstart.supervised.fit import fit
 from headstart.supervised.metrics import Metric
 from headstart.supervised.plan import Plan
 from headstart.supervised.predictions import Part
 from headstart.supervised.problem import Problem, choose_metric
 from headstart.supervised.scoring import HeldOut
-from headstart.supervised.stages import Announce
 from headstart.supervised.task import Task
 
 # The simple models and the best trials each have a prediction for every node.

@@ -17,23 +17,18 @@ _MOST_WORKERS = 8
 # What label propagation takes on a large graph, for each edge end and output.
 _SECONDS_PER_MESSAGE = 5e-8
 # Ridge regression passes twice as many messages, and has kernel features for each node.
-_SECONDS_PER_NODE, _MOST_FOR_RIDGE = 1e-4, 50_000
+_SECONDS_PER_NODE, _SECONDS_PER_PREDICTION, _MOST_FOR_RIDGE = 1e-4, 1e-6, 50_000
 
 
 @dataclass(frozen=True)
 class Footprint:
     peak_bytes: float
-    nodes: int
-    messages: int
+    view: View
 
     @classmethod
     def from_view(cls, view: View, folds: int) -> Self:
         plain, outputs = GNN.canonical({}), view.known.target.width
-        return cls(
-            GNN.family_of(plain).peak_bytes(plain, view, outputs, folds),
-            len(view),
-            view.adjacency.nnz * outputs,
-        )
+        return cls(GNN.family_of(plain).peak_bytes(plain, view, outputs, folds), view)
 
     def is_large(self, seconds: float) -> bool:
         """Whether the graph is too large to train on whole, for the memory or for so much time."""
@@ -49,12 +44,14 @@ class Footprint:
     def simple_designs(self, seconds: float, *, large: bool) -> Sequence[Design]:
         """Those that fit in so many seconds. On a large graph, trials propagate features faster."""
         features_only, propagation, propagated, ridge = CATALOGUE.simple
-        spreading = _SECONDS_PER_MESSAGE * self.messages
-        for_ridge = 2 * spreading + _SECONDS_PER_NODE * self.nodes
+        nodes, outputs = len(self.view), self.view.known.target.width
+        spreading = _SECONDS_PER_MESSAGE * self.view.adjacency.nnz * outputs
+        for_ridge = 2 * spreading + nodes * (_SECONDS_PER_NODE + _SECONDS_PER_PREDICTION * outputs)
+        has_room = ridge.family.peak_bytes(ridge.config, self.view, outputs, 1) <= machine.memory() / 4
         affordable = {
             features_only: True,
             propagation: spreading <= seconds / 2,
             propagated: spreading <= seconds / 2 and not large,
-            ridge: for_ridge <= seconds and self.nodes <= _MOST_FOR_RIDGE and not large,
+            ridge: for_ridge <= seconds and has_room and nodes <= _MOST_FOR_RIDGE and not large,
         }
         return [design for design, fits in affordable.items() if fits]

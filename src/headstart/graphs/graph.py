@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from headstart.supervised.target import Target
 from headstart.tables.drift import Fault
 
 type Matrix = np.ndarray | sparse.csr_array
+TEST_SHARE = 0.2
 OF_EDGES = " (edges)"
 """Follows the name of an edge column where it stands among those of nodes."""
 
@@ -82,10 +84,23 @@ class Graph:
         return self.target.is_known(self.labels)
 
     @cached_property
+    def hashes(self) -> np.ndarray:
+        """(n,) a number from 0 to 1 for each labelled node, from its id alone."""
+        names = self.ids[self.labelled].tolist()
+        digests = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in names)
+        hashes = np.zeros(len(self.ids))
+        hashes[self.labelled] = np.frombuffer(digests, dtype=">u8") / 2.0**64
+        return hashes
+
+    @cached_property
     def strata(self) -> np.ndarray:
-        """(n,) the class of each node, or a number that nodes with like labels share; -1 without a label."""
-        visible = self.labelled if self.split is None else self.labelled & (self.split != Part.TEST)
-        return self.target.learn(self.labels[visible]).strata(self.labels)
+        """(n,) the class of each node, or a number that nodes with like labels share; -1 without a label.
+
+        Their bounds are learnt without the test nodes: the user's, or else those with the lowest hashes.
+        """
+        tested = self.labelled & (self.split == Part.TEST)
+        tested = tested if tested.any() else self.hashes < TEST_SHARE
+        return self.target.learn(self.labels[self.labelled & ~tested]).strata(self.labels)
 
     @property
     def own_features(self) -> np.ndarray:

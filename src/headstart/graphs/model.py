@@ -99,7 +99,7 @@ class NodeModel:
             labels = target.blank(len(graph.ids))
             labels[examples.nodes] = candidate.labels
             known = Known.from_labels(target, labels) if Input.LABELS in candidate.design.inputs else None
-            clear = lead > _CLEAR_LEAD * (1 if problem.metric.best == 1 else abs(constant))
+            clear = lead > _CLEAR_LEAD * (1 if problem.metric.is_unitless else abs(constant))
             merit = (candidate.gain - constant) / lead if clear else None
             return Member(candidate.design, share, candidate.model.folds, known, merit)
 

@@ -1,18 +1,16 @@
 """Which labelled nodes train a model, which choose among models, and which give the final score."""
 
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 
 import numpy as np
 
 from headstart.graphs import traits
-from headstart.graphs.graph import Graph
+from headstart.graphs.graph import TEST_SHARE, Graph
 from headstart.graphs.groups import Groups, find_groups
 from headstart.graphs.matching import Difference, Shift, Trait, match
 from headstart.supervised.predictions import Part
 from headstart.supervised.problem import Fold
 
-TEST_SHARE = 0.2
 FOLDS = 4
 
 # With fewer labels than this, in all or in the second largest class, one validation set is mostly noise.
@@ -88,7 +86,7 @@ def split_nodes(graph: Graph) -> Split:
     groups = Groups(np.arange(len(parts)))
     if not (test_supplied and validation_supplied):
         groups = find_groups(graph, pool, parts == Part.TEST if test_supplied else targets)
-    hashes = id_hashes(graph.ids, pool)[groups.leaders]
+    hashes = graph.hashes[groups.leaders]
     if not test_supplied:
         parts[_lowest_hashes(graph, pool, groups.leaders, hashes)] = Part.TEST
     if validation_supplied:
@@ -109,14 +107,6 @@ def split_nodes(graph: Graph) -> Split:
         return replace(split, shift=Shift.find(graph, parts == Part.TEST, targets, pool))
     split = replace(split, shift=_shift(split, pool, targets))
     return _matched(split, pool) if split.shift and not validation_supplied else split
-
-
-def id_hashes(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """(n,) a number from 0 to 1 for each of these nodes, from its id alone."""
-    digests = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in ids[among].tolist())
-    hashes = np.zeros(len(ids))
-    hashes[among] = np.frombuffer(digests, dtype=">u8") / 2.0**64
-    return hashes
 
 
 def _shift(split: Split, pool: np.ndarray, targets: np.ndarray) -> Shift | None:

@@ -60,7 +60,7 @@ def split_warnings(parts: Split, test: TestScore, metric: Metric) -> Iterator[st
         return
     differences = parts.shift.in_words
     widening = max(test.sampling_interval[0] - test.interval[0], test.interval[1] - test.sampling_interval[1])
-    scale = 1 if metric.best == 1 else abs(test.by_chance or 1)
+    scale = 1 if metric.is_unitless else abs(test.by_chance or 1)
     if parts.test_supplied:
         yield f"The score may not hold for the unlabelled nodes, which {differences} than your test nodes."
     elif not parts.matched:

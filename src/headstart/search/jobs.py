@@ -69,6 +69,10 @@ class Executor(Protocol):
         """The next news of any running job."""
 
 
+type Announce = Callable[[str, bool], None]
+"""Called with a line of text, and whether it reports something finished or something under way."""
+
+
 def shares[T](parts: Sequence[T], deadline: float) -> Iterator[tuple[T, float]]:
     """Each part with its own deadline: an equal share of the time that is left when its turn comes."""
     for done, item in enumerate(parts):

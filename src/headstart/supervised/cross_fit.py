@@ -48,6 +48,7 @@ def cross_fit(design: Design, problem: Problem, budget: TrainBudget) -> tuple[Tr
         view = problem.knowing(problem.target.only(problem.labels, train))
         own = replace(budget, deadline=deadline, seed=budget.seed + len(fits))
         fits.append(fit := learner.fit(view, problem.validating(held_out, problem.labels), own))
+        _check_weights(fit.weights)
         validation.append(
             predict(learner, [fit.weights], view)[held_out] if fit.validation is None else fit.validation
         )
@@ -89,6 +90,14 @@ def predict(learner: Learner, folds: Sequence[Weights], view: View) -> np.ndarra
     if not np.isfinite(predictions).all():
         raise FloatingPointError("training diverged")
     return predictions
+
+
+def _check_weights(weights: Weights) -> None:
+    for name, array in weights.items():
+        if not (isinstance(name, str) and isinstance(array, np.ndarray) and array.dtype.kind in "biuf"):
+            raise TypeError(
+                f"the weight {name!r} is a {type(array).__name__}, and not a NumPy array of numbers"
+            )
 
 
 def pack_folds(folds: Sequence[Weights], prefix: str) -> dict[str, np.ndarray]:

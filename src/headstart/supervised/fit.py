@@ -18,6 +18,7 @@ from headstart.knowledge.records import Dataset, Direction, Result
 from headstart.knowledge.sources import Sources
 from headstart.report.summaries import SearchSummary
 from headstart.runs.folder import check_free, claim, occupied
+from headstart.search.jobs import Announce
 from headstart.search.journal import Journal
 from headstart.search.memory import Memory
 from headstart.supervised import summary
@@ -26,7 +27,7 @@ from headstart.supervised.ensemble import Candidate, Ensemble, blend
 from headstart.supervised.plan import Plan, Searched
 from headstart.supervised.predictions import OutOfFold, Predictions
 from headstart.supervised.scoring import comparison_warnings
-from headstart.supervised.stages import Announce, Stages
+from headstart.supervised.stages import Stages
 from headstart.supervised.task import Task
 from headstart.transfer.strategy import Trial
 
@@ -70,11 +71,9 @@ def fit(
     with suppress(KeyboardInterrupt):
         search.memory.flush(deadline - time.time())
 
-    predictions, recalled, journal = (
-        _predictions(task, scored, delivered, out_of_fold),
-        search.recalled,
-        stages.journal,
-    )
+    predictions = _predictions(task, scored, delivered, out_of_fold)
+    recalled = search.recalled
+    journal = stages.journal
     report = SearchSummary(
         metric=metric.name,
         direction=metric.direction,

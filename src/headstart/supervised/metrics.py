@@ -53,12 +53,19 @@ class Metric:
         """A score times this is a *gain*, of which more is better. Searches see only gains."""
         return Direction(self.direction).sign
 
+    @property
+    def is_unitless(self) -> bool:
+        """Whether 1 is perfect, so that a difference between scores means the same for any label."""
+        return self.best == 1
+
     def in_terms_of(self, target: Target) -> Self:
         """A user's metric, which takes the user's values, for labels in the target's own form."""
 
         def function(labels: np.ndarray, predicted: np.ndarray) -> float:
             given = predicted if self.probabilities else target.values(predicted)
-            if not math.isfinite(score := float(self.function(target.values(labels), given))):
+            score = float(self.function(target.values(labels), given))
+            # A correlation is undefined for a constant prediction, and an error never is.
+            if math.isinf(score) or (math.isnan(score) and self.sign < 0):
                 raise InputError(f"The metric {self.name} gave {score}. It must give a finite number.")
             return score
 

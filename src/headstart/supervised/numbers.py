@@ -17,6 +17,7 @@ from headstart.supervised.metrics import Metric
 from headstart.supervised.target import UNLABELLED, InTorch, Remarks, Target
 from headstart.tables.column import Column
 from headstart.tables.kinds import CODE_WORDS, typed
+from headstart.tables.labels import number_in
 from headstart.tables.names import counted, names_an_id, readable, score_text, words_of
 from headstart.tables.schema import Kind
 
@@ -45,7 +46,8 @@ class NumberDetails:
 
     def warnings(self, *, scored: bool) -> Iterator[str]:
         if not scored:
-            yield "The test nodes all have the same label, so there is no score. Label more nodes."
+            cause = "they all have the same label" if self.r2 is None else "the metric is undefined for them"
+            yield f"The test nodes give no score, since {cause}."
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,11 @@ class Numbers(Target):
 
     @classmethod
     def from_column(cls, column: Column, remarks: Remarks, *, default: str | None) -> Self:
+        if default is not None and number_in(default) is None:
+            raise InputError(
+                f"{column.title} is a quantity, and --unlabelled-as={shlex.quote(default)} is no number. If "
+                f"they are classes, pass --column {shlex.quote(column.name)}=category."
+            )
         values = cls().read(column, remarks)
         if default is None and len(distinct := np.unique(values[np.isfinite(values)])) == 1:
             raise InputError(f"{column.title}: every label is {distinct[0]:g}, so there is nothing to learn.")
@@ -209,7 +216,7 @@ class Numbers(Target):
         return "log-r2" if self.knee and dominated else "r2"
 
     def check_validation(self, metric: Metric, labels: np.ndarray) -> str | None:
-        return "rmse" if metric.best == 1 and np.ptp(labels) == 0 else None
+        return "rmse" if metric.is_unitless and np.ptp(labels) == 0 else None
 
     def tuned(self, metric: Metric, labels: np.ndarray, predictions: np.ndarray) -> Self:
         """The radius is a conformal quantile of the errors. For a squared error, totals come out right."""

@@ -149,7 +149,9 @@ class Plan:
     def _for(self, space: ModelSpace, metric: Metric, limits: ResourceLimits) -> Strategy:
         """Only the libraries that the strategy needs are imported."""
         options, catalogue = self.options, self.catalogue
-        if not isinstance(options.strategy, str | None):
+        if not isinstance(options.strategy, str | None) and (
+            space not in catalogue.own or options.space == space.name
+        ):
             return options.strategy
         if options.llm:
             from headstart.search.llm.adviser import Adviser

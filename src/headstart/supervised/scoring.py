@@ -39,13 +39,15 @@ class Tested:
         """The mean score of these predictions, were they dealt to the examples at random."""
         rng = np.random.default_rng(0)
         rows = rng.permutation(len(self.labels))[:_MOST_RESAMPLED]
-        shuffled = (rng.permutation(self.labels[rows]) for _ in range(_SHUFFLES))
+        count = np.clip(_SHUFFLES * _MOST_RESAMPLED // self.labels[rows].size, 1, _SHUFFLES)
+        shuffled = (rng.permutation(self.labels[rows]) for _ in range(count))
         scores = [self.metric.score(self.target, labels, self.predictions[rows]) for labels in shuffled]
         return float(np.mean(np.nan_to_num(scores)))
 
     def weighted_score(self, weights: np.ndarray) -> float:
         """By systematic resampling, so that it serves every metric."""
-        marks = (np.arange(_MOST_RESAMPLED) + 0.5) / _MOST_RESAMPLED
+        count = max(_MOST_RESAMPLED // self.labels[0].size, min(len(self.labels), _MOST_RESAMPLED))
+        marks = (np.arange(count) + 0.5) / count
         rows = np.searchsorted(np.cumsum(weights) / weights.sum(), marks)
         score = self.metric.score(self.target, self.labels[rows], self.predictions[rows])
         return self.score if np.isnan(score) else score
@@ -123,19 +125,17 @@ def comparison_warnings(metric: Metric, test: TestScore, baselines: dict[str, Ba
     constant, features_only = baselines.values()
     if test.score is None or test.sampling_interval is None or test.by_chance is None:
         return
-    assert constant.score is not None
-    assert features_only.score is not None
     low, high = sorted(metric.sign * end for end in test.sampling_interval)
     levels = {f"always predicting the {constant.name}": constant.score, "guessing": test.by_chance}
     for name, level in levels.items():
-        if low <= metric.sign * level:
+        if level is not None and low <= metric.sign * level:
             caveat = (
                 "" if metric.sign * test.score <= metric.sign * level else ", for all that the test can show"
             )
             scores = f"{score_text(test.score)} against {score_text(level)}"
             yield f"The model is no better than {name}{caveat}: {scores}."
             return
-    if metric.sign * features_only.score > high:
+    if features_only.score is not None and metric.sign * features_only.score > high:
         yield (
             f"The model is worse than a linear one on the features alone: it scores {score_text(test.score)} "
             f"against {score_text(features_only.score)}."

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from headstart import machine
 from headstart.errors import InputError
 from headstart.knowledge.records import Config, Status
 from headstart.knowledge.sources import Sources
-from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Job, Outcome, shares
+from headstart.search.jobs import GRACE_SECONDS, Announce, Arrays, Executor, Job, Outcome, shares
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
 from headstart.supervised.cross_fit import Trained, cross_fit, refit
@@ -25,9 +25,6 @@ from headstart.supervised.task import Task
 from headstart.tables.names import counted, score_text
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Trial
-
-Announce = Callable[[str, bool], None]
-"""Called with a line of text, and whether it reports something finished or something under way."""
 
 # The most that each may take, as shares of the whole time.
 _SIMPLE_SHARE = 0.4
@@ -97,7 +94,7 @@ class Stages:
 
     def search(self, simple: Sequence[Candidate]) -> Iterator[Trial]:
         """Each trial, once it is in the journal."""
-        space, budget = self.searched.main, self._budget()
+        space, budget = self.searched.main, self._budget(simple)
         strategy = self.plan.strategy(self.searched, self.sources, self.problem.metric, self._limits(budget))
         sources, given = self.sources[space.name], list(self._as_trials(simple))
         for news in search(
@@ -126,7 +123,9 @@ class Stages:
         candidates = [found[design] for design in designs if design in found]
         # Simple models outside the space compete too, unless the user asked for that space.
         outside = [candidate for candidate in simple if candidate.design.space.name != space.name]
-        for other in simple if not candidates else () if self.plan.options.space else outside:
+        if self.plan.options.space:
+            outside = []
+        for other in outside if candidates else simple:
             leads = not candidates or other.gain > candidates[0].gain
             candidates.insert(0 if leads else len(candidates), other)
         return Ensemble.select(self.problem, candidates, wary=self.task.wary).with_spare(found.values())
@@ -134,24 +133,26 @@ class Stages:
     def refit(self, ensemble: Ensemble, labels: np.ndarray) -> Ensemble:
         """Each member trained on all these labels, unless there is no time, or it then fits them worse."""
         self.announce("training on all labels", False)
-        own, members = (
-            self.problem.validating(np.flatnonzero(self.problem.target.is_known(labels)), labels),
-            [],
-        )
+        own = self.problem.validating(np.flatnonzero(self.problem.target.is_known(labels)), labels)
+
+        def gain(model: Trained) -> float:
+            return own.gain(model.predictions[own.rows])
+
+        members = []
         for member, deadline in shares(ensemble.members, self.deadline):
             model = self._refit(member, labels, deadline)
-            if model and own.gain(model.predictions[own.rows]) >= own.gain(
-                member.model.predictions[own.rows]
-            ):
+            if model and gain(model) >= gain(member.model):
                 member = replace(member, model=model, labels=labels, refitted=True)
             members.append(member)
         return replace(ensemble, members=tuple(members))
 
-    def _budget(self) -> Budget:
+    def _budget(self, simple: Sequence[Candidate]) -> Budget:
         """Time is left for the refit, if there is to be one."""
         options, seconds = self.plan.options, self.plan.seconds
         share = _FINISH_SHARE if self.task.all_labels is None else _REFIT_SHARE
         reserve = share * seconds if math.isfinite(seconds) else 0
+        if reserve and self.task.all_labels is not None:
+            reserve = max(reserve, *(each.cost / len(each.model.folds) for each in simple))
         budget = Budget(deadline=self.deadline - reserve, slack=reserve, retry=bool(self.plan.recipe))
         if self.plan.recipe:
             return budget
@@ -196,6 +197,8 @@ class Stages:
 
     def _refit(self, member: Candidate, labels: np.ndarray, deadline: float) -> Trained | None:
         if member.trial is None:
+            if member.cost / len(member.model.folds) > max(self.deadline - time.time(), 0) + _SIMPLE_SECONDS:
+                return None
             budget = TrainBudget(deadline=deadline, steps=member.best_step)
             return refit(member.design, self.problem, labels, member.model.folds, budget)
         # It is kept, so that a later sitting with less time delivers no worse a model.

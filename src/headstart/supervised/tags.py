@@ -1,6 +1,7 @@
 """Any number of tags for each example. A label is a row of 0 and 1 with a place for each name, or of NaN."""
 
 import math
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,6 +29,8 @@ from headstart.tables.schema import Kind
 
 _SEPARATORS = ";|,"
 _FRACTION = r"^-?\d*[.,]\d*[1-9]"
+_BIN = r"^[\[(]\s*-?([\d.]+|inf)\s*,\s*-?([\d.]+|inf)\s*[\])]$"
+_QUOTED = re.compile("'([^']*)'|\"([^\"]*)\"")
 _NO_TAGS = "none"
 _MOST_STRATA = 12
 _FEWEST_REPEATED, _SHARE_REPEATED = 3, 0.03
@@ -84,6 +87,8 @@ class Tags(Target):
         if not pc.match_substring_regex(texts, rf"[{_SEPARATORS}]|^\[.*\]$").true_count:
             return False
         if column.is_doubtful() or not column.parsed()[1].any():  # Their commas are parts of numbers.
+            return False
+        if not pc.match_substring_regex(texts.filter(~column.is_missing(texts)), _BIN).false_count:
             return False
         separator = _separator(column)
         cells = [cell for cell in _cells(column, separator)[0] if cell]
@@ -295,7 +300,7 @@ def _cells(column: Column, separator: str) -> tuple[list[tuple[str, ...] | None]
     cells: list[tuple[str, ...] | None] = []
     for text, blank in zip(texts.to_pylist(), column.is_missing(texts).tolist(), strict=True):
         if text[:1] + text[-1:] in ("[]", "{}"):
-            parts = [part.strip(" '\"") for part in text[1:-1].split(separator)]
+            parts = list(map("".join, _QUOTED.findall(text))) or text[1:-1].split(separator)
         else:
             parts = [] if text.casefold() == _NO_TAGS else text.split(separator)
         cells.append(None if blank else tuple(dict.fromkeys(filter(None, plain_labels(parts)))))

@@ -249,6 +249,12 @@ class Known:
     def key(self) -> bytes:
         return blake2b(self.labels.tobytes() + self.prior.tobytes(), digest_size=16).digest()
 
+    def dealt(self, count: int) -> list[np.ndarray]:
+        """Positions among `rows` in so many parts. Each stratum is dealt evenly, so that hiding a part says
+        nothing about its labels."""
+        order = np.argsort(self.target.strata(self.labels[self.rows]), kind="stable")
+        return [order[start::count] for start in range(min(count, len(order)))]
+
     def weights(self, encoded: np.ndarray) -> np.ndarray:
         """The target's `balance` for some encoded labels, with a mean of 1."""
         weights = self.target.balance(encoded, self.prior)

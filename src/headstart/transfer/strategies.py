@@ -1,5 +1,6 @@
 """The strategy of the Knowledge Benchmark Graph, and strategies that wrap others."""
 
+import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -155,3 +156,11 @@ class TakingTurns(Strategy):
             if proposal := turn.strategy.propose(turn.space, turn.sources, done, waiting, rng):
                 return proposal
         return None
+
+    def choose(self, space: Space, sources: Sources, trials: Sequence[Trial]) -> list[Trial]:
+        """Each strategy's own order, merged by score."""
+        orders = []
+        for turn in self.turns:
+            own = [trial for trial in trials if self.space_of(trial.proposal.config) is turn.space]
+            orders.append(turn.strategy.choose(turn.space, turn.sources, own))
+        return list(heapq.merge(*orders, key=lambda trial: -(trial.score or 0)))

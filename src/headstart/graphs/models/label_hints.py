@@ -64,10 +64,8 @@ def training_hints(view: View, parts: int = 10) -> np.ndarray:
 def _cross_fitted(view: View, parts: int) -> np.ndarray:
     known, result = view.known, hints(view).copy()
     target = known.target
-    # Dealt stratum by stratum, so that what is hidden says nothing about a node's label.
-    rows = known.rows[np.argsort(target.strata(known.labels[known.rows]), kind="stable")]
-    for start in range(min(parts, len(rows))):
-        hidden, labels = rows[start::parts], known.labels.copy()
+    for part in known.dealt(parts):
+        hidden, labels = known.rows[part], known.labels.copy()
         labels[hidden] = target.blank(len(hidden))
         result[hidden] = hints(view.knowing(Known(target, labels, known.prior)))[hidden]
     return result

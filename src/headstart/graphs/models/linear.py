@@ -84,10 +84,8 @@ class Linear:
             if timed_out or iteration - best_iteration >= _PATIENCE:
                 raise StopIteration
 
-        start, options = (
-            np.zeros((width + 1) * outputs),
-            {"maxiter": budget.steps or _ITERATIONS, "maxcor": 5},
-        )
+        start = np.zeros((width + 1) * outputs)
+        options = {"maxiter": budget.steps or _ITERATIONS, "maxcor": 5}
         optimize.minimize(
             objective, start, jac=True, method="L-BFGS-B", callback=after_iteration, options=options
         )

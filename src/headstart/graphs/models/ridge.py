@@ -38,7 +38,7 @@ class RidgeFamily(Family):
         return [[[regressions], ["residuals nearby"], ["nearby labels"]], "weighted sum"]
 
     def peak_bytes(self, config: Config, view: View, outputs: int, folds: int) -> float:
-        return 4 * len(view) * (channels.FLOATS_PER_NODE + 20 * outputs)
+        return 4 * len(view) * (channels.FLOATS_PER_NODE + 32 * outputs)
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,14 @@ class Ridge:
         known, weights = view.known, dict(channels.learn(view))
         tables, encoded = channels.tables(weights, view), known.encoded - known.prior
         regressions = [_Regression(table[known.rows], encoded) for table in tables]
-        order = np.argsort(known.target.strata(known.labels[known.rows]), kind="stable")
-        signals, parts = [], [order[start::_PARTS] for start in range(min(_PARTS, len(order)))]
+        everyone, parts, signals = np.arange(len(encoded)), known.dealt(_PARTS), []
         for part in parts:
             regressed = map(_regress, tables, (each.without(part) for each in regressions), strict=True)
-            signals.append(_signals(view, list(regressed), np.setdiff1d(order, part), known.rows[part]))
+            signals.append(_signals(view, list(regressed), np.delete(everyone, part), known.rows[part]))
             if timed_out := time.time() > budget.deadline:
                 break
         deviation, held_out = encoded.std(axis=0).clip(0.05), np.concatenate(parts[: len(signals)])
-        weights |= {f"slopes.{place}": each.without(order[:0]) for place, each in enumerate(regressions)}
+        weights |= {f"slopes.{place}": each.without(everyone[:0]) for place, each in enumerate(regressions)}
         weights |= _stack(known.target, np.concatenate(signals, axis=1) / deviation, known.encoded[held_out])
         return Fitted(weights | {"deviation": deviation}, timed_out=timed_out)
 
@@ -130,10 +129,10 @@ def _stack(target: Target, signals: np.ndarray, encoded: np.ndarray) -> dict[str
     count = len(signals)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = np.tensordot(flat[:count], signals, 1) + flat[count:]
+        scores = np.tensordot(flat[:count].astype(np.float32), signals, 1) + flat[count:].astype(np.float32)
         errors = target.link(scores) - encoded
         gradient = np.concatenate([np.tensordot(signals, errors, 2), errors.sum(axis=0)])
-        loss = target.loss(scores, encoded).sum() + _STACK_PENALTY * flat @ flat / 2
+        loss = target.loss(scores, encoded).sum(dtype=float) + _STACK_PENALTY * flat @ flat / 2
         return loss / len(encoded), (gradient + _STACK_PENALTY * flat) / len(encoded)
 
     start = np.zeros(count + encoded.shape[1])

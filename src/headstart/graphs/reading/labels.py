@@ -9,11 +9,11 @@ from scipy import sparse
 from headstart.errors import InputError
 from headstart.graphs.reading.keys import LABEL_NAMES
 from headstart.graphs.reading.listing import Listing, Log
-from headstart.supervised.classes import MOST_CLASSES, Classes
+from headstart.supervised.classes import FEW_CLASSES, MOST_CLASSES, Classes
 from headstart.supervised.target import UNLABELLED, Target
 from headstart.supervised.targets import TARGETS
 from headstart.tables.column import TEXT, Column, Origin
-from headstart.tables.names import counted, name_key
+from headstart.tables.names import counted, listed, name_key
 from headstart.tables.schema import ColumnSchema, Kind, Role
 from headstart.tables.table import Table, arrow_array
 
@@ -24,7 +24,7 @@ _NO_LABEL = -1, -100
 def label_column(labels: Any, place: str, class_names: np.ndarray | None = None) -> Column:
     """An array of labels, of one-hot or multi-hot rows, or of lists of tags.
 
-    Among numbers that are otherwise not negative, -1 is a blank, as is PyTorch's -100.
+    -1 is a blank, as is PyTorch's -100, unless there are other negative numbers, or many numbers and NaN.
     """
     if sparse.issparse(labels) and labels.shape[-1] <= MOST_CLASSES:
         labels = labels.toarray()
@@ -49,7 +49,9 @@ def label_column(labels: Any, place: str, class_names: np.ndarray | None = None)
     if not pa.types.is_integer(cells.type) and not pa.types.is_floating(cells.type):
         return Column("", cells, Origin(place))
     numbers = cells.to_numpy(zero_copy_only=False)
-    signs = () if ((numbers < 0) & ~np.isin(numbers, _NO_LABEL)).any() else tuple(map(str, _NO_LABEL))
+    signed = ((numbers < 0) & ~np.isin(numbers, _NO_LABEL)).any()
+    has_blanks = cells.null_count and len(np.unique(numbers)) > FEW_CLASSES
+    signs = () if signed or has_blanks else tuple(map(str, _NO_LABEL))
     if names is not None:
         by_number = dict(enumerate(names))
         cells = pa.array([by_number.get(value, str(value)) for value in values.tolist()])
@@ -63,6 +65,9 @@ def label_of(table: Table, log: Log) -> Column | None:
     row without a label.
     """
     columns = table.having(Role.LABEL)
+    saved = [each.named(Role.LABEL) for each in log.saved.tables.values()] if log.saved and columns else []
+    if absent := [name for names in saved if len(names) > 1 for name in names if not table.named(name)]:
+        raise InputError(f"{table.origin.name} lacks the tags {listed(absent, 5)}. Give each its column.")
     if len(columns) < 2:
         return table.first(Role.LABEL)
     yes, no = (np.column_stack(each) for each in zip(*map(_yes_and_no, columns), strict=True))
