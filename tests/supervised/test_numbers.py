@@ -50,6 +50,24 @@ def test_typical_labels_come_back_from_their_encoding_in_any_unit(seed, unit, sp
     assert len(np.unique(target.strata(labels))) > 1
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_prediction_has_a_sign_that_no_label_has(sign):
+    for labels in RNG.lognormal(0, 2, 500), RNG.uniform(0, 1, 500):
+        assert (sign * Numbers().learn(sign * labels).decide(np.array([[-50.0], [50.0]])) >= 0).all()
+
+
+def test_an_interval_widens_only_if_the_refit_moves_far():
+    target, before = Numbers(radius=2), np.zeros((10, 1))
+    assert [
+        target.carried(before, before + move, wary=False).radius for move in (1, 6**0.5)
+    ] == pytest.approx([2, 3])
+
+
+def test_dates_are_neither_classes_nor_numbers():
+    with pytest.raises(InputError, match="dates or times"):
+        graph_of([f"5:{minute:02}:00" for minute in range(60)] * 5)
+
+
 def test_the_radius_is_the_conformal_quantile_by_hand():
     # Of 19 errors, the 90% quantile is the ceil(0.9 * 20) = 18th.
     target, errors = Numbers(), np.arange(1.0, 20)
@@ -92,6 +110,7 @@ def test_minus_one_is_no_label_only_where_it_stands_apart():
     assert graph_of(degrees).labelled.all()
     assert graph_of([*counts, *[-1] * 50], column={"value": "number"}).labelled.all()
     assert "missing=-999" in graph_of([*counts, *[-999] * 50]).reading.warnings[0]
+    assert "missing=9999" in graph_of([*counts, *[9999] * 9]).reading.warnings[0]
     edges = pd.DataFrame({"source": [0], "target": [1]})
     assert read_graph(edges, labels=degrees - 5).labelled.all()
     assert read_graph(edges, labels=np.append(degrees, np.nan)).labelled.sum() == len(degrees)

@@ -80,6 +80,31 @@ def test_a_quoted_tag_may_hold_a_separator():
     assert read_graph(EDGES, nodes=table(t=cells), label="t").classes == ("R;D", "a", "b, c")
 
 
+def test_a_long_table_needs_no_telling_names_and_a_repeated_quantity_is_none():
+    rng, ids = np.random.default_rng(0), np.array([f"p{node}" for node in range(100)])
+    edges = pd.DataFrame({"source": ids[:-1], "target": ids[1:]})
+    labels = pd.DataFrame({"protein": ids.repeat(4), "term": np.resize(list("abcdefg"), 400)})
+    assert read_graph(edges, labels=labels).labels.sum(axis=1).tolist() == [4] * 100
+    with pytest.raises(InputError, match=r"is listed as.*'tags'"):
+        read_graph(edges, labels=labels.assign(term=rng.integers(100, 170, 400)))
+
+
+def test_pairs_of_numbers_are_neither_tags_nor_decimals_until_declared():
+    nodes = table(t=["1,2", "1,3", "2,3", "1", "2", "3", "2,4", "4"])
+    with pytest.raises(InputError, match="two tags, or a number"):
+        read_graph(EDGES, nodes=nodes, label="t")
+    assert read_graph(EDGES, nodes=nodes, label="t", column="t=tags").classes == tuple("1234")
+    assert read_graph(EDGES, nodes=nodes, label="t", column="t=number").labels[0] == 1.2
+
+
+def test_a_refit_that_lifts_a_rare_tags_probabilities_does_not_give_it_to_all():
+    rng, labels = np.random.default_rng(0), np.zeros((500, 1), np.float32)
+    target, before = Tags(("rare",), shares=[0.002]), rng.uniform(0.001, 0.002, (500, 1))
+    tuned = target.tuned(target.metrics()["macro-f1"], labels, before)
+    assert tuned.decide(10 * before).sum() == 0
+    assert tuned.carried(before, 100 * before, wary=False).decide(100 * before).sum() == 2
+
+
 def test_one_node_with_two_labels_is_a_mistake_and_no_long_table():
     labels = pd.DataFrame({"id": [*range(8), 0], "t": [*"abababab", "b"]})
     with pytest.raises(InputError, match="node '0' is listed as 'a' here and as 'b'"):

@@ -145,7 +145,7 @@ class Partitions:
         count = min(_PROBES, self.size)
         totals = (self._members @ np.ascontiguousarray(geometry.distances[:, :count])).T
         own, probes = self._clusters[:count], np.arange(count)[:, None]
-        within = totals[probes, own] / np.maximum(self.sizes[own] - 1, 1)
+        within = totals[probes, own] / (self.sizes[own] - 1).clip(1)
         means = np.ascontiguousarray(totals / self.sizes.astype(np.float32))
         means[probes, own] = np.inf
         between = np.minimum.reduceat(means, self._starts, axis=1)

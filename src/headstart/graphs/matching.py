@@ -195,7 +195,7 @@ def _smoothed(walk: sparse.csr_array, sums: np.ndarray, steps: int) -> tuple[np.
     """Weighted means and their sums after more steps. The last column of `sums` is that of the weights."""
     for _ in range(steps):
         sums = walk @ sums
-    return sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300), sums
+    return sums[:, :-1] / sums[:, -1:].clip(1e-300), sums
 
 
 def _distance(found: np.ndarray, wanted: np.ndarray) -> float:

@@ -92,7 +92,7 @@ def wider_remoteness(graph: Graph, known: np.ndarray, walk: sparse.csr_array) ->
     ends = np.column_stack([known, graph.examples]).astype(np.float32)
     for _ in range(4):
         ends = walk @ ends
-    return np.digitize(ends[:, 0] / np.maximum(ends[:, 1], 1e-9), _WIDER_SHARES, right=True)
+    return np.digitize(ends[:, 0] / ends[:, 1].clip(1e-9), _WIDER_SHARES, right=True)
 
 
 def _known_share(graph: Graph, links: sparse.csr_array, known: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -64,8 +64,8 @@ def _short(value: float) -> str:
     """For a tick: 250k, 1.5M."""
     for unit, letter in (1e9, "G"), (1e6, "M"), (1e3, "k"):
         if abs(value) >= unit:
-            return f"{value / unit:.6g}{letter}"
-    return f"{value:.6g}"
+            return f"{value / unit:.10g}{letter}"
+    return f"{value:.10g}"
 
 
 @cache

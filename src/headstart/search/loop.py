@@ -111,8 +111,13 @@ def search(
     def propose(rng: np.random.Generator) -> Proposal | None:
         trials, waiting = known(), list(journal.begun.values())
         seen = {other.identity for other in (*waiting, *(trial.proposal for trial in trials))}
-        offers = (strategy.propose(space, sources, trials, waiting, rng) for _ in range(_OFFERS))
-        return next((offer for offer in offers if offer is None or offer.identity not in seen), None)
+        for _ in range(_OFFERS):
+            offer = strategy.propose(space, sources, trials, waiting, rng)
+            if not isinstance(offer, Proposal | None):
+                raise TypeError(f"A strategy must return Proposal(config) or None, and not {offer!r}.")
+            if offer is None or offer.identity not in seen:
+                return offer
+        return None
 
     while True:
         while may_start() and executor.idle:

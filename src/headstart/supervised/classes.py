@@ -19,6 +19,7 @@ from headstart.supervised.metrics import Metric
 from headstart.supervised.target import UNLABELLED, InTorch, Remarks, Target
 from headstart.tables.column import TEXT, Column
 from headstart.tables.encoders import positions_in, spellings
+from headstart.tables.kinds import holds_dates
 from headstart.tables.labels import label_counts, natural_order, number_in, plain_labels, typed_names
 from headstart.tables.names import counted, listed
 from headstart.tables.numerals import MISSING, MISSING_NUMBER
@@ -82,6 +83,11 @@ class Classes(Target):
             raise InputError(
                 f"{column.title}: {classes:,} different values in {labelled:,} rows look like {what}. Group "
                 f"them, or name another column with --label COL. If they are classes, {remedy}."
+            )
+        if classes > FEW_CLASSES and not numeric and holds_dates(column):
+            raise InputError(
+                f"{column.title} holds dates or times. Convert them to numbers, such as days or seconds. "
+                f"If they are classes, {remedy}."
             )
         blanks = sorted(text for text in signs.difference(words) if text.lower() not in MISSING)
         return column.declared(kind=cls.kind, missing=tuple(dict.fromkeys([*own, *blanks])))

@@ -2,6 +2,7 @@
 
 import platform
 from dataclasses import replace
+from typing import Any
 
 import torch
 
@@ -27,6 +28,10 @@ class DesignEvaluator:
             trained = refit(design, self._problem, job.labels, job.folds, replace(budget, steps=job.steps))
             return Outcome(status=Status.COMPLETE, arrays=trained.arrays())
         trained, measures = cross_fit(design, self._problem, budget)
-        machine = {"cpu": platform.machine(), "os": platform.system(), "threads": torch.get_num_threads()}
+        machine: dict[str, Any] = {
+            "cpu": platform.machine(),
+            "os": platform.system(),
+            "threads": torch.get_num_threads(),
+        }
         outcome = Outcome(**vars(measures), arrays=trained.arrays())
         return replace(outcome, hardware={**measures.hardware, **machine})

@@ -108,7 +108,7 @@ class Numbers(Target):
             told = f"-1 means no label, in {rows}. If it is a value, pass --column {name}=number"
             remarks.notes.append(f"{column.title}: {told}.")
             return column.declared(missing=(*column.schema.missing, "-1"))
-        told = f"{code:g} stands apart, in {rows}. If it means no label, pass --missing={code:g}"
+        told = f"{code:.12g} stands apart, in {rows}. If it means no label, pass --missing={code:.12g}"
         remarks.warnings.append(f"{column.title}: {told}.")
         return column
 
@@ -152,9 +152,10 @@ class Numbers(Target):
         bounded = replace(self, knee=_knee(labels.clip(2 * low - high, 2 * high - low)), center=0, scale=1)
         low, high = bounded._to_z(np.array([low, high]))
         lowest, highest = bounded._from_z(np.array([2 * low - high, 2 * high - low]), bounded=False)
+        if bounded.knee:  # A logarithm's limits would be astronomical.
+            lowest, highest = np.clip([lowest, highest], min(2 * ordered[0], 0), max(2 * ordered[-1], 0))
         lowest = max(lowest, 0) if ordered[0] >= 0 else lowest
-        # A logarithm's limit would be astronomical.
-        highest = min(highest, 4 * ordered[-1]) if bounded.knee and ordered[-1] > 0 else highest
+        highest = min(highest, 0) if ordered[-1] <= 0 else highest
         values = bounded._to_z(labels.clip(lowest, highest))
         return replace(
             bounded,
@@ -229,6 +230,11 @@ class Numbers(Target):
             shift = math.log(true / typical) / self.scale
         return replace(self, shift=shift, radius=float(np.partition(errors, rank)[rank]))
 
+    def carried(self, before: np.ndarray, after: np.ndarray, *, wary: bool) -> Self:
+        """A refit that moves predictions by more than half the radius may have added errors of its own."""
+        moved = float(np.quantile(np.abs(after - before), COVERAGE)) if len(before) else 0.0
+        return replace(self, radius=math.sqrt(self.radius**2 + max(moved**2 - self.radius**2 / 4, 0)))
+
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         return self._from_z(predictions[:, 0] + self.shift)
 
@@ -261,10 +267,12 @@ class Numbers(Target):
                 "logarithm": False
             }, f"Its {COVERAGE:.0%} intervals are ± {readable(self.radius * self.scale)}."
         value = "the mean" if self.shift else "a typical value, below the mean that --metric=rmse would give"
-        factor = readable(math.exp(self.radius * self.scale))
+        down, up = (
+            readable(math.exp(max(self.radius + side * self.shift, 0) * self.scale)) for side in (1, -1)
+        )
         return {"logarithm": True}, (
-            f"The label is skewed, so its logarithm was learnt. A prediction is {value}, and its "
-            f"{COVERAGE:.0%} interval reaches a factor of about {factor} each way."
+            f"The label is skewed, so its logarithm was learnt. A prediction is {value}. Its "
+            f"{COVERAGE:.0%} interval reaches a factor of about {down} towards zero and {up} away from it."
         )
 
     def __str__(self) -> str:
@@ -296,10 +304,16 @@ def _are_codes(name: str, distinct: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def _sign_for_blank(known: np.ndarray) -> float | None:
-    """The only negative value, such as -1 or -999, if it is far commoner than the value after it."""
+    """The only negative value if it is far commoner than the next, or else a far one that recurs."""
     distinct, counts = np.unique(known, return_counts=True)
-    alone = len(distinct) > 2 and distinct[0] < 0 <= distinct[1] and distinct[0] % 1 == 0
-    return float(distinct[0]) if alone and counts[0] > 2 * counts[1] + 2 else None
+    if len(distinct) < 4:
+        return None
+    if distinct[0] < 0 <= distinct[1] and distinct[0] % 1 == 0 and counts[0] > 2 * counts[1] + 2:
+        return float(distinct[0])
+    for end, neighbour, rest in (0, 1, distinct[1:]), (-1, -2, distinct[:-1]):
+        if counts[end] > 2 and abs(distinct[end] - distinct[neighbour]) > 2 * np.ptp(rest):
+            return float(distinct[end])
+    return None
 
 
 def _cuts(known: np.ndarray) -> list[float]:
@@ -315,7 +329,9 @@ def _knee(labels: np.ndarray) -> float | None:
     """Where t turns from a line into a logarithm, if the labels are skewed and t cures half of that."""
     if not abs(skew := _skewness(labels)) > _SKEWED:
         return None
-    knee = labels.min() / 10 if labels.min() > 0 else np.quantile(np.abs(labels[labels != 0]), 0.1)
+    sizes = np.abs(labels[labels != 0])
+    one_sign = labels.min() > 0 or labels.max() < 0
+    knee = sizes.min() / 10 if one_sign else np.quantile(sizes, 0.1)
     cured = abs(_skewness(np.sign(labels) * np.log1p(np.abs(labels) / knee))) < abs(skew) / 2
     return float(knee) if cured else None
 

@@ -9,6 +9,7 @@ from headstart.errors import InputError
 from headstart.supervised.learner import Validation, View
 from headstart.supervised.metrics import Metric
 from headstart.supervised.target import Known, Target
+from headstart.supervised.targets import TARGETS
 
 type Fold = tuple[np.ndarray, np.ndarray]
 """The ascending positions of training examples and of validation examples."""
@@ -64,5 +65,9 @@ def metric_named(target: Target, name: str | Metric) -> Metric:
     if isinstance(name, Metric):
         return name.in_terms_of(target)
     if name not in (choices := target.metrics()):
-        raise InputError(f"--metric={name} is not known for {target}. Choose one of {', '.join(choices)}.")
+        kinds = [kind for kind, other in TARGETS.items() if name in other().metrics()]
+        hint = f" If the label is of another kind, pass --column COL={kinds[0]}." if kinds else ""
+        raise InputError(
+            f"--metric={name} is not known for {target}. Choose one of {', '.join(choices)}.{hint}"
+        )
     return choices[name]

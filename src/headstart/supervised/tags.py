@@ -20,6 +20,7 @@ from headstart.report.summaries import ClassScores, Table, recall_table
 from headstart.supervised import metrics
 from headstart.supervised.classes import MOST_CLASSES
 from headstart.supervised.metrics import Metric
+from headstart.supervised.numbers import Numbers
 from headstart.supervised.target import UNLABELLED, InTorch, Remarks, Target
 from headstart.tables.column import TEXT, Column
 from headstart.tables.encoders import positions_in, spellings
@@ -28,13 +29,12 @@ from headstart.tables.names import listed, score_text
 from headstart.tables.schema import Kind
 
 _SEPARATORS = ";|,"
-_FRACTION = r"^-?\d*[.,]\d*[1-9]"
 _BIN = r"^[\[(]\s*-?([\d.]+|inf)\s*,\s*-?([\d.]+|inf)\s*[\])]$"
 _QUOTED = re.compile("'([^']*)'|\"([^\"]*)\"")
 _NO_TAGS = "none"
 _MOST_STRATA = 12
 _FEWEST_REPEATED, _SHARE_REPEATED = 3, 0.03
-_FEWEST_TO_TUNE = 10
+_FEWEST_TO_TUNE, _LOWEST_GUESS = 10, 0.05
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,12 @@ class Tags(Target):
         if pa.types.is_nested(column.cells.type):
             return True
         if _is_long(column, examples):
-            return True
+            return not Numbers.suits(column, examples)
         texts = column.distinct()[0]
         if not pc.match_substring_regex(texts, rf"[{_SEPARATORS}]|^\[.*\]$").true_count:
             return False
         if column.is_doubtful() or not column.parsed()[1].any():  # Their commas are parts of numbers.
+            _refuse_numbered_tags(column)
             return False
         if not pc.match_substring_regex(texts.filter(~column.is_missing(texts)), _BIN).false_count:
             return False
@@ -218,12 +219,18 @@ class Tags(Target):
         )
 
     def carried(self, before: np.ndarray, after: np.ndarray, *, wary: bool) -> Self:
-        """The cut-offs that flag as many as before, where that is enough to go by."""
+        """The cut-offs that flag as many as before. Where those were few, only a flood moves one."""
         flagged = np.count_nonzero(before > np.array(self.thresholds), axis=0).tolist()
-        moved = [
-            _flagging(count, scores) if _FEWEST_TO_TUNE <= count < len(scores) else cut
-            for cut, count, scores in zip(self.thresholds, flagged, after.T, strict=True)
-        ]
+        moved = []
+        for cut, count, scores in zip(self.thresholds, flagged, after.T, strict=True):
+            if count < _FEWEST_TO_TUNE:
+                moved.append(
+                    max(cut, _flagging(min(2 * count + 2, len(scores)), scores))
+                    if len(scores) > _FEWEST_TO_TUNE
+                    else cut
+                )
+            else:
+                moved.append(_flagging(count, scores) if count < len(scores) else cut)
         return replace(self, thresholds=moved)
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
@@ -272,14 +279,29 @@ class Tags(Target):
 
 
 def _is_long(column: Column, examples: np.ndarray) -> bool:
-    """Whether many examples have rows that differ. A few such would be mistakes, as would measurements."""
+    """Whether many examples have rows that differ. A few such would be mistakes."""
     if len(examples) != len(column.cells) or np.bincount(examples).max(initial=0) < 2:
         return False
     texts, rows = column.distinct()
     filled = ~column.is_missing(texts)[rows]
     different = np.bincount(np.unique(examples[filled] * len(texts) + rows[filled]) // len(texts))
     enough = max(_FEWEST_REPEATED, _SHARE_REPEATED * np.count_nonzero(different))
-    return bool(np.sum(different > 1) >= enough) and not pc.match_substring_regex(texts, _FRACTION).true_count
+    return bool(np.sum(different > 1) >= enough)
+
+
+def _refuse_numbered_tags(column: Column) -> None:
+    """`1,2` is a number, unless nothing else in the file has decimal commas and it could be two tags."""
+    conventions, cells = column.origin.conventions, [cell for cell in _cells(column, ",")[0] if cell]
+    pairs = [cell for cell in cells if len(cell) == 2]
+    firsts = {cell[0] for cell in cells}
+    known = [second in firsts for _, second in pairs]
+    repeats = pc.match_substring_regex(column.distinct()[0], ",").true_count > len(pairs)  # As in 2,2.
+    if conventions.separator in (None, ",") and len(pairs) > 2 and np.mean(known) >= 0.5 and not repeats:
+        name = shlex.quote(column.name)
+        raise InputError(
+            f"{column.title}: {','.join(pairs[0])!r} could be two tags, or a number with a decimal comma. "
+            f"Pass --column {name}=tags, or --column {name}=number."
+        )
 
 
 def _separator(column: Column) -> str:
@@ -310,7 +332,7 @@ def _cells(column: Column, separator: str) -> tuple[list[tuple[str, ...] | None]
 def _threshold(truth: np.ndarray, scores: np.ndarray, share: float) -> float:
     """The cut-off with the best F1. With few positives that is noise, so as many are flagged as are usual."""
     if truth.sum() < _FEWEST_TO_TUNE:
-        return _flagging(min(round(share * len(scores)), len(scores) - 1), scores)
+        return max(_flagging(min(round(share * len(scores)), len(scores) - 1), scores), _LOWEST_GUESS)
     _, hits, false_alarms = metrics.counts_above(truth, scores)
     best = np.argmax(hits / (hits + false_alarms + hits[-1]))
     return _flagging(int(hits[best] + false_alarms[best]), scores)

@@ -146,11 +146,20 @@ def _kind_of_lists(column: Column) -> Kind | None:
     return Kind.TAGS if positions and 2 * different > len(values) else Kind.VECTOR
 
 
+def holds_dates(column: Column) -> bool:
+    return _are_dates(column, column.distinct()[0])
+
+
+def _are_dates(column: Column, texts: pa.Array) -> bool:
+    texts = texts.filter(~column.is_missing(texts))
+    return len(texts) > 0 and pc.mean(pc.match_substring_regex(texts, _DATE)).as_py() >= 0.9
+
+
 def _kind_of_text(column: Column) -> Kind:
     texts, rows = column.distinct()
     filled = ~column.is_missing(texts)
     cells, texts = int(filled[rows].sum()), texts.filter(filled)
-    if cells and pc.mean(pc.match_substring_regex(texts, _DATE)).as_py() >= 0.9:
+    if _are_dates(column, texts):
         return Kind.DATE
     wordy = cells and pc.mean(pc.count_substring(texts, " ")).as_py() >= 4
     seldom_repeated = len(texts) == cells > 3 or len(texts) > max(_FEW, cells / 2)

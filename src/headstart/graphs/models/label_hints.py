@@ -45,7 +45,7 @@ def hints(view: View) -> np.ndarray:
         near = step @ start
         blocks = []
         for mass in map(view.examples.readout, (near, step @ near)):
-            means = mass[:, :-1] / np.maximum(mass[:, -1:], 1e-12)
+            means = mass[:, :-1] / mass[:, -1:].clip(1e-12)
             blocks.append(known.target.hints(means, known.prior) * (mass[:, -1:] > 0))
         far = mean_label(view.examples.readout(pagerank(view, start)), known.prior)
         known.kept["hints"] = np.hstack([*blocks, known.target.hints(far, known.prior)], dtype=np.float32)

@@ -197,7 +197,8 @@ def _with_label_array(listing: Listing, labels: Column) -> Listing:
 
 
 def _with_label_table(listing: Listing, table: Table, inputs: Inputs, log: Log) -> tuple[Listing, Table]:
-    table, before = keys.keyed_like_nodes(table, listing, log), len(listing.ids)
+    before = len(listing.ids)
+    table = keys.keyed_long(table, listing.ids) or keys.keyed_like_nodes(table, listing, log)
     listing, nodes = keys.nodes_of_rows(table, listing)
     log.counts["nodes_only_in_labels"] = len(added := listing.ids[before:].to_pylist())
     if added:
@@ -229,10 +230,9 @@ def _with_roles(listing: Listing, table: Table, labels: Table | None, inputs: In
     own = table.having(Role.LABEL)
     if labels or inputs.labels or (listing.labels and not own):
         named = labels.having(Role.LABEL) if labels and labels.header is not None else []
-        twins = (
-            own or list(filter(None, (table.named(each.name) for each in named))) or [obvious_label(table)]
-        )
-        table = table.assigned(Role.IGNORED, *(c for c in twins if c and c.schema.role is not Role.ID))
+        twins = own or [twin for each in named if (twin := table.named(each.name))]
+        twins = twins or list(filter(None, [obvious_label(table)]))
+        table = table.assigned(Role.IGNORED, *(twin for twin in twins if twin.schema.role is not Role.ID))
     elif label := label_of(table, log) or obvious_label(table):
         label = typed_label(label, nodes, log)
         listing, table = replace(listing, labels=label, labelled=nodes), with_label(table, label)

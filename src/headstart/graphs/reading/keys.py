@@ -75,6 +75,22 @@ def keyed(table: Table, ids: pa.Array, log: Log) -> Table:
     )
 
 
+def keyed_long(table: Table, ids: pa.Array) -> Table | None:
+    """The table with its first column as ids, if it pairs nodes with labels and names most nodes again."""
+    first, *others = table.columns
+    if len(others) != 1 or first.schema.role or others[0].schema.role is Role.ID:
+        return None
+    distinct = first.distinct()[0]
+    # The column with more different values is the nodes, unless only the first names any.
+    leads = len(distinct) > len(others[0].distinct()[0]) or not share_among(others[0].distinct()[0], ids)
+    recurs = _CHANCE_MATCHES < len(distinct) <= table.rows / 2
+    return (
+        table.assigned(Role.ID, first)
+        if leads and recurs and share_among(distinct, ids) >= _ENOUGH_OVERLAP
+        else None
+    )
+
+
 def keyed_like_nodes(table: Table, listing: Listing, log: Log) -> Table:
     """Like `keyed`, but an index that is shared with the node table stands for that table's rows."""
     own, nodes = table.columns[0], listing.nodes

@@ -1,5 +1,6 @@
 """Which column holds the labels, what kind of target they are, and each node's label."""
 
+import shlex
 from typing import Any
 
 import numpy as np
@@ -149,15 +150,14 @@ def read_labels(listing: Listing, target: Target, log: Log) -> np.ndarray:
         return target.blank(count)
     values = target.read(column, log)
     merged = target.merged(values, listing.labelled, count)
-    return (
-        by_node(column, values, listing.labelled, listing.ids, target.blank(count))
-        if merged is None
-        else merged
-    )
+    if merged is not None:
+        return merged
+    remedy = f" If nodes have several tags, fit with --column {shlex.quote(column.name)}=tags."
+    return by_node(column, values, listing.labelled, listing.ids, target.blank(count), remedy)
 
 
 def by_node(
-    column: Column, values: np.ndarray, nodes: np.ndarray, ids: pa.Array, result: np.ndarray
+    column: Column, values: np.ndarray, nodes: np.ndarray, ids: pa.Array, result: np.ndarray, remedy: str = ""
 ) -> np.ndarray:
     """`result` with the values of a column's rows, which are about `nodes`. A node may recur alike."""
     result[nodes] = values
@@ -166,6 +166,6 @@ def by_node(
         here, last = column.text().take([row, np.flatnonzero(nodes == nodes[row])[-1]]).to_pylist()
         raise InputError(
             f"{column.place(row)}: node {ids[nodes[row]].as_py()!r} is listed as {here!r} here and as "
-            f"{last!r} further down. Keep one row for each node."
+            f"{last!r} further down. Keep one row for each node.{remedy}"
         )
     return result
