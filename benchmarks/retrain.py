@@ -20,7 +20,7 @@ from headstart.knowledge.graph import Knowledge
 from headstart.nn.field import Field, Inputs
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.training import LabelledBatch, infer, step
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 FLOOR = 2
 SPACE = CellSpace()

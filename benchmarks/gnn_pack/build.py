@@ -11,7 +11,7 @@ from headstart.graphs.dataset import profile_of, task_of
 from headstart.graphs.profile import structure_key
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result, Status, key
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 HARDWARE = {"cpu": "AMD EPYC", "gpu": None, "os": "Linux", "threads": 1}
 CREDIT = "Measured by the headstart project. Each dataset's attributes credit its authors."

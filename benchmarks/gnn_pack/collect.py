@@ -23,7 +23,7 @@ from headstart.knowledge.records import key
 from headstart.supervised.cross_fit import cross_fit
 from headstart.supervised.designs import Design
 from headstart.supervised.learner import TrainBudget
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 HERE = Path(__file__).parent
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from headstart import read_graph
 from headstart.graphs.split import split_nodes
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 sys.path.append(str(Path(__file__).parents[1] / "targets"))
 from task_graphs import TaskGraph, task_graphs

@@ -15,7 +15,7 @@ from headstart.graphs.models.graphsage import SageSpace
 from headstart.graphs.profile import structure_key
 from headstart.knowledge.pack import FOLDER, Pack
 from headstart.knowledge.records import Dataset, Result
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 METHODS, SHOWN = (*STANDARD, *TRANSFER), 30
 # The paper's Tables 2 and 3, in the order of `METHODS`.

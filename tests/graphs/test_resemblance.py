@@ -17,7 +17,7 @@ from headstart.graphs.graph import in_id_order
 from headstart.graphs.split import split_nodes
 from headstart.supervised import scoring
 from headstart.supervised.classes import Classes
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 
 def graph_of(network, labels, features=None, **fields):

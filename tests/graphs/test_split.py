@@ -10,7 +10,7 @@ from headstart import Graph, InputError
 from headstart.graphs.fit import problem_of
 from headstart.graphs.split import split_nodes
 from headstart.supervised.classes import Classes
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 
 def graph_with(labels, split=None, ids=None):

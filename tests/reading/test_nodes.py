@@ -4,7 +4,7 @@ import pytest
 
 from headstart.errors import InputError
 from headstart.graphs.reading import read_graph, read_like
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 EDGES = "from,to\na,b\nb,c\nc,d\n"
 

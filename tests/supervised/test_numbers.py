@@ -59,7 +59,7 @@ def test_no_prediction_has_a_sign_that_no_label_has(sign):
 def test_an_interval_widens_only_if_the_refit_moves_far():
     target, before = Numbers(radius=2), np.zeros((10, 1))
     assert [
-        target.carried(before, before + move, wary=False).radius for move in (1, 6**0.5)
+        target.carried(before, before + move, wary=False).radius for move in (1, 7**0.5)
     ] == pytest.approx([2, 3])
 
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from headstart import InputError, NodeClassifier, NodeRegressor, load, read_graph, recommend
 from headstart.graphs.split import split_nodes
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 from headstart.supervised.target import UNLABELLED
 from headstart.supervised.targets import TARGETS, load_target
 
@@ -147,7 +147,7 @@ def test_our_own_test_labels_move_no_other_node(kind, labelled_as):
     edges, nodes, _ = labelled_as(kind)
     parts = split_nodes(read(edges, nodes)).parts
     changed = nodes.assign(
-        topic=nodes["topic"].mask((parts == Part.TEST) & (nodes.index % 3 > 0), nodes["topic"].max())
+        topic=nodes["topic"].mask((parts == Part.TEST) & (nodes.index < 120), nodes["topic"].max())
     )
     assert split_nodes(read(edges, changed)).parts.tolist() == parts.tolist()
 

@@ -27,8 +27,8 @@ from headstart.runs.folder import finished_summary
 from headstart.runs.output import write_table
 from headstart.search.jobs import Announce
 from headstart.supervised.family import Family, Input
+from headstart.supervised.parts import Part
 from headstart.supervised.plan import Plan
-from headstart.supervised.predictions import Part
 from headstart.supervised.problem import metric_named
 from headstart.supervised.targets import TARGETS
 from headstart.tables.drift import check_drift

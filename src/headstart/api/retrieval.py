@@ -71,7 +71,10 @@ class Retrieval:
             warn(f"All datasets count alike: this profile shares nothing with theirs ({known}).")
         alike = measured(subject.measure(self.measure), target, sources.items)
         kept = np.argsort(-alike, kind="stable")[: self.sources]
-        if not len(kept := np.sort(kept if self.delta is None else kept[alike[kept] >= self.delta])):
+        kept.sort()
+        if self.delta is not None:
+            kept = kept.compress(alike.take(kept) >= self.delta)
+        if not len(kept):
             raise InputError(
                 f"No dataset is as similar as --delta={self.delta:g}. The best is {alike.max():.3f}."
             )

@@ -12,7 +12,8 @@ _TOLERANCE = 1e-3
 def monomials(points: np.ndarray, covariance: str) -> np.ndarray:
     """(n, 1 + r + q): 1, x, and the products x_i x_j, or for "diagonal" just the squares."""
     first, second = _pairs(points.shape[1], covariance)
-    return np.hstack([np.ones((len(points), 1)), points, points[:, first] * points[:, second]])
+    products = points[:, first] * points[:, second]
+    return np.hstack([np.ones((len(points), 1)), points, products])
 
 
 def fit_mixture(terms: np.ndarray, labels: np.ndarray, covariance: str, floor: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from headstart.graphs.split import Split, split_nodes
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset
 from headstart.knowledge.sources import HISTORY, Source
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 
 _MOST_CONVERTED = 100_000_000
 

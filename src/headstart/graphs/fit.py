@@ -26,8 +26,8 @@ from headstart.runs.folder import has_job, read_job
 from headstart.search.jobs import Announce
 from headstart.supervised.fit import fit
 from headstart.supervised.metrics import Metric
+from headstart.supervised.parts import Part
 from headstart.supervised.plan import Plan
-from headstart.supervised.predictions import Part
 from headstart.supervised.problem import Problem, choose_metric
 from headstart.supervised.scoring import HeldOut
 from headstart.supervised.task import Task

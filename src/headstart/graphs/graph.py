@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 from headstart.supervised.target import Target
 from headstart.tables.drift import Fault
 

@@ -110,7 +110,8 @@ def _copies(graph: Graph, nodes: np.ndarray) -> np.ndarray | None:
     if not _agree(graph, group, nodes, _IN_COPIES, _COPY_AGREEMENT):
         return None
     rng = np.random.default_rng(0)
-    copies = nodes[np.bincount(group[nodes])[group[nodes]] > 1]
+    own = group[nodes]
+    copies = nodes.compress(np.bincount(own).take(own) > 1)
     sample = rng.permutation(copies)[:_SAMPLE]
     others = rng.permutation(nodes)[:_SAMPLE]
     surprise = _surprise(graph.features[np.concatenate([sample, others])])[: len(sample)]
@@ -146,7 +147,7 @@ def _agree(
 ) -> bool:
     """Whether this share of the nodes has fellows, and their labels agree this well by Cohen's kappa."""
     sizes = np.bincount(group[nodes])
-    grouped = nodes[sizes[group[nodes]] > 1]
+    grouped = nodes.compress(sizes.take(group[nodes]) > 1)
     if np.count_nonzero(sizes > 1) < fewest or len(grouped) < share * len(nodes):
         return False
     pairs = group[grouped].astype(np.int64) * (graph.strata.max() + 1) + graph.strata[grouped]

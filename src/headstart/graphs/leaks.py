@@ -105,8 +105,9 @@ def _columns(graph: Graph) -> dict[str, ColumnSchema]:
 
 
 def _balanced(nodes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    classes = np.unique(labels[nodes])
-    return np.concatenate([nodes[labels[nodes] == label][: _NODES // len(classes)] for label in classes])
+    own = labels[nodes]
+    members = [nodes.compress(own == label) for label in np.unique(own)]
+    return np.concatenate([each[: _NODES // len(members)] for each in members])
 
 
 def _to_predict(graph: Graph) -> np.ndarray:

@@ -23,7 +23,8 @@ from headstart.supervised.designs import Catalogue, Design, Recipe
 from headstart.supervised.ensemble import Candidate, Ensemble, blend
 from headstart.supervised.family import Input
 from headstart.supervised.learner import Weights
-from headstart.supervised.predictions import Part, Predictions
+from headstart.supervised.parts import Part
+from headstart.supervised.predictions import Predictions
 from headstart.supervised.problem import Problem
 from headstart.supervised.target import Known, Target
 from headstart.supervised.targets import load_target

@@ -6,7 +6,7 @@ from headstart.graphs import traits
 from headstart.graphs.examples import Examples
 from headstart.graphs.matching import Difference, Shift, Trait
 from headstart.graphs.split import Split
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 from headstart.supervised.scoring import Tested
 
 _CONFIDENCE_LEVELS = 5

@@ -8,7 +8,7 @@ from headstart.graphs import traits
 from headstart.graphs.graph import TEST_SHARE, Graph
 from headstart.graphs.groups import Groups, find_groups
 from headstart.graphs.matching import Difference, Shift, Trait, match
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 from headstart.supervised.problem import Fold
 
 FOLDS = 4

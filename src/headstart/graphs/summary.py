@@ -7,7 +7,7 @@ from headstart.graphs.split import Split
 from headstart.knowledge.records import Dataset
 from headstart.report.summaries import GraphSummary, SplitSummary, TestScore
 from headstart.supervised.metrics import Metric
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 from headstart.tables.names import counted
 
 _BATCHED = (

@@ -221,7 +221,7 @@ class Numbers(Target):
 
     def tuned(self, metric: Metric, labels: np.ndarray, predictions: np.ndarray) -> Self:
         """The radius is a conformal quantile of the errors. For a squared error, totals come out right."""
-        errors = np.abs(self._to_z(labels) - predictions[:, 0])
+        errors = abs(self._to_z(labels) - predictions.ravel())
         rank = min(math.ceil(COVERAGE * (len(errors) + 1)), len(errors)) - 1
         shift = 0.0
         if self.knee and metric.name in ("r2", "rmse"):
@@ -231,9 +231,9 @@ class Numbers(Target):
         return replace(self, shift=shift, radius=float(np.partition(errors, rank)[rank]))
 
     def carried(self, before: np.ndarray, after: np.ndarray, *, wary: bool) -> Self:
-        """A refit that moves predictions by more than half the radius may have added errors of its own."""
+        """A refit that moves predictions by nearly the radius, or more, may have added errors of its own."""
         moved = float(np.quantile(np.abs(after - before), COVERAGE)) if len(before) else 0.0
-        return replace(self, radius=math.sqrt(self.radius**2 + max(moved**2 - self.radius**2 / 4, 0)))
+        return replace(self, radius=max(self.radius, math.sqrt(moved**2 + self.radius**2 / 2)))
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         return self._from_z(predictions[:, 0] + self.shift)

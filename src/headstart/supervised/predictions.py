@@ -1,7 +1,6 @@
 """What a fit hands over for each example. No prediction rests on its own example's label."""
 
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from typing import Self
 
 import numpy as np
@@ -10,19 +9,11 @@ from headstart.search.jobs import shares
 from headstart.supervised.cross_fit import refit
 from headstart.supervised.ensemble import Ensemble
 from headstart.supervised.learner import TrainBudget
+from headstart.supervised.parts import Part
 from headstart.supervised.problem import Problem
 from headstart.supervised.target import Target
 
 FOLDS = 3
-
-
-class Part(IntEnum):
-    """The part of a split that an example is in."""
-
-    NONE = 0
-    TRAIN = 1
-    VALIDATION = 2
-    TEST = 3
 
 
 _PART_NAMES = np.array(["" if each is Part.NONE else each.name.lower() for each in Part], dtype=object)

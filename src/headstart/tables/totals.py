@@ -71,8 +71,9 @@ def _is_sum(cells: pa.Array, row: int, parts: np.ndarray, decimal: str) -> bool:
     """A sum also exceeds its parts, which a few rows disprove quickly for most columns."""
     for some in parts[-100:], parts:
         values = parse_numbers(pc.utf8_trim_whitespace(cells.take(np.append(row, some))), decimal)
-        total = values[0]
-        if not abs(total) > np.nansum(np.fmax.reduce(np.abs(values[1:]))):
+        total, sizes = values[0], abs(values[1:])
+        largest = np.fmax.reduce(sizes)
+        if not abs(total) > np.nansum(largest):
             return False
         if (values[1:] >= 0).all() and values[1:].sum() > 1.001 * total:
             return False

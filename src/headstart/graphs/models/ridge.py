@@ -110,11 +110,11 @@ def _signals(view: View, regressed: list[np.ndarray], seen: np.ndarray, rows: np
     Means over few labels are shrunk towards 0.
     """
     known, outputs = view.known, view.known.target.width
-    labels, nodes = known.encoded[seen] - known.prior, view.examples.nodes[rows]
-    start = np.zeros((len(view), 2 * outputs + 1), np.float32)
-    start[view.examples.nodes[known.rows[seen]]] = np.column_stack(
-        [labels - regressed[0][known.rows[seen]], labels, np.ones(len(seen))]
-    )
+    visible, labels = known.rows[seen], known.encoded[seen] - known.prior
+    residuals = labels - regressed[0][visible]
+    start = np.zeros((len(view.examples), 2 * outputs + 1), np.float32)
+    start[visible] = np.column_stack([residuals, labels, np.ones(len(seen))])
+    start, nodes = view.examples.spread(start), view.examples.nodes[rows]
     step = view.matrix(Propagation.CLOSED_SYMMETRIC)
     near = step @ start
     signals = [each[rows] for each in regressed]

@@ -73,7 +73,8 @@ def separate_kinds(
         of_other_kind = key and ends[part] == _ENDS[other]
         prefixed = [replace(key, cells=_prefixed(prefix, key.text()))] if key and of_other_kind else []
         tables[part] = replace(table.updated(prefixed), origin=replace(table.origin, conventions=conventions))
-    numbers = np.stack([positions(listing.ids, sides[end])[listing.ends[end]] for end in (0, 1)])
+    places = [positions(listing.ids, side) for side in sides]
+    numbers = np.stack([place.take(ends) for place, ends in zip(places, listing.ends, strict=True)])
     numbers[other] += len(sides[predicted])
     ids = pa.concat_arrays([sides[predicted], _prefixed(prefix, sides[other])])
     return replace(listing, ids=ids, ends=numbers, positional=False, sides=None, other_kind=prefix), tables

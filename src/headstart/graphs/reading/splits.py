@@ -10,7 +10,7 @@ import pyarrow as pa
 from headstart.errors import InputError
 from headstart.graphs.reading.labels import by_node
 from headstart.graphs.reading.listing import Listing, Log, numbered, positions
-from headstart.supervised.predictions import Part
+from headstart.supervised.parts import Part
 from headstart.tables.column import Column
 from headstart.tables.names import counted, name_key, words_of
 from headstart.tables.numerals import MISSING_NUMBER
