@@ -26,7 +26,14 @@ CATALOGUE = SHIPPED.with_families(
 )
 EXTRAS = {"structure": True, "labels": True, "balanced": True}
 CELL = {"topology": "0123", "op1": "skip", "op2": "skip", "op3": "gcn", "op4": "sage"}
-SAGE = {"layers": 3, "dropout": 0.0, "aggregation": "max", "activation": "prelu", "optimizer": "adamw"}
+SAGE = {
+    "learning_rate": 0.005,
+    "layers": 3,
+    "dropout": 0.0,
+    "aggregation": "max",
+    "activation": "prelu",
+    "optimizer": "adamw",
+}
 DESIGNS = {
     "gcn": ("gnn", {"propagation": "gcn", "root": True, "norm": "batch", "depth": 3, "residual": True}),
     "sage": (

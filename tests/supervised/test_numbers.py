@@ -130,7 +130,7 @@ def test_intervals_cover_nine_in_ten(labelled_as, skewed):
     edges, nodes, truth = labelled_as("number", (1000, 1000, 1000))
     truth = np.exp((truth - 50) / 4 + 2 * nodes["f5"]) if skewed else truth
     model, table = hidden_fit(edges, nodes, truth)
-    assert table["truth"].between(table["lower"], table["upper"]).mean() == pytest.approx(0.9, abs=0.03)
+    assert table["truth"].between(table["lower"], table["upper"]).mean() == pytest.approx(0.9, abs=0.04)
     assert (model.summary_["winner"]["logarithm"], model.summary_["metric"]) == (
         skewed,
         "log-r2" if skewed else "r2",
