@@ -267,12 +267,13 @@ class Numbers(Target):
                 "logarithm": False
             }, f"Its {COVERAGE:.0%} intervals are ± {readable(self.radius * self.scale)}."
         value = "the mean" if self.shift else "a typical value, below the mean that --metric=rmse would give"
-        down, up = (
-            readable(math.exp(max(self.radius + side * self.shift, 0) * self.scale)) for side in (1, -1)
+        down, up = (math.exp(max(self.radius + side * self.shift, 0) * self.scale) for side in (1, -1))
+        reach = (
+            f"{down:,.1f} towards zero and {up:,.1f} away from it" if self.shift else f"{up:,.1f} each way"
         )
         return {"logarithm": True}, (
             f"The label is skewed, so its logarithm was learnt. A prediction is {value}. Its "
-            f"{COVERAGE:.0%} interval reaches a factor of about {down} towards zero and {up} away from it."
+            f"{COVERAGE:.0%} interval reaches a factor of about {reach}."
         )
 
     def __str__(self) -> str:

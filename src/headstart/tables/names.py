@@ -57,4 +57,4 @@ def score_text(value: float | None, decimals: int = 3) -> str:
     """A share with fixed decimals, and an error in the label's own unit to four digits."""
     if value is None:
         return "-"
-    return f"{value + 0:.{decimals}f}" if value == 0 or 0.01 <= abs(value) < 10 else readable(value)
+    return f"{value:z.{decimals}f}" if -10 < value <= 0 or 0.01 <= value < 10 else readable(value)

@@ -35,7 +35,7 @@ class RidgeFamily(Family):
 
     def drawing(self, config: Config, settings: Any) -> list:
         regressions = [[name, "kernel ridge regression"] for name in channels.NAMES]
-        return [[[regressions], ["residuals nearby"], ["nearby labels"]], "weighted sum"]
+        return [[*regressions, ["residuals nearby"], ["nearby labels"]], "weighted sum"]
 
     def peak_bytes(self, config: Config, view: View, outputs: int, folds: int) -> float:
         return 4 * len(view) * (channels.FLOATS_PER_NODE + 32 * outputs)
