@@ -37,8 +37,8 @@ class WorkersError(InputError):
 
 
 @contextmanager
-def on_command_line() -> Iterator[None]:
-    token = _ON_COMMAND_LINE.set(True)
+def on_command_line(holds: bool = True) -> Iterator[None]:
+    token = _ON_COMMAND_LINE.set(holds)
     try:
         yield
     finally:

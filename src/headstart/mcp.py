@@ -23,7 +23,7 @@ import headstart
 from headstart.api.importing import Change
 from headstart.api.knowledge_graph import KnowledgeGraph, Scored
 from headstart.api.retrieval import Recommendation
-from headstart.errors import InputError
+from headstart.errors import InputError, on_command_line
 from headstart.knowledge import cypher as queries
 from headstart.knowledge.address import Address
 from headstart.knowledge.domains import Value
@@ -385,7 +385,8 @@ def serve(root: Path, store: str | None) -> None:
         tool = getattr(tools, name)
         tool = expanded(tool, {"options": _OPTIONS[name]}, _annotation) if name in _OPTIONS else tool
         server.add_tool(tool, annotations=_WRITES if name in writers else _READS)
-    server.run()
+    with on_command_line(False):  # A command starts the server, but its callers give keywords.
+        server.run()
 
 
 @contextmanager
