@@ -89,6 +89,14 @@ def test_a_long_table_needs_no_telling_names_and_a_repeated_quantity_is_none():
         read_graph(edges, labels=labels.assign(term=rng.integers(100, 170, 400)))
 
 
+def test_a_feature_of_small_numbers_is_not_taken_for_the_ids_of_a_long_table():
+    edges = pd.DataFrame({"source": range(199), "target": range(1, 200)})
+    labels = pd.DataFrame({"age": 20 + np.arange(200) % 40, "topic": np.resize(list("abc"), 200)})
+    assert read_graph(edges, labels=labels, label="topic").labels.tolist() == (np.arange(200) % 3).tolist()
+    long = pd.DataFrame({"protein": np.arange(200).repeat(3), "term": np.resize(list("abcd"), 600)})
+    assert read_graph(edges, labels=long).labels.sum(axis=1).tolist() == [3] * 200
+
+
 def test_pairs_of_numbers_are_neither_tags_nor_decimals_until_declared():
     nodes = table(t=["1,2", "1,3", "2,3", "1", "2", "3", "2,4", "4"])
     with pytest.raises(InputError, match="two tags, or a number"):

@@ -223,14 +223,12 @@ class Tags(Target):
         flagged = np.count_nonzero(before > np.array(self.thresholds), axis=0).tolist()
         moved = []
         for cut, count, scores in zip(self.thresholds, flagged, after.T, strict=True):
-            if count < _FEWEST_TO_TUNE:
-                moved.append(
-                    max(cut, _flagging(min(2 * count + 2, len(scores)), scores))
-                    if len(scores) > _FEWEST_TO_TUNE
-                    else cut
-                )
+            if _FEWEST_TO_TUNE <= count < len(scores):
+                moved.append(_flagging(count, scores))
+            elif count < _FEWEST_TO_TUNE < len(scores):
+                moved.append(max(cut, _flagging(min(2 * count + 2, len(scores)), scores)))
             else:
-                moved.append(_flagging(count, scores) if count < len(scores) else cut)
+                moved.append(cut)
         return replace(self, thresholds=moved)
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:

@@ -80,15 +80,19 @@ def keyed_long(table: Table, ids: pa.Array) -> Table | None:
     first, *others = table.columns
     if len(others) != 1 or first.schema.role or others[0].schema.role is Role.ID:
         return None
-    distinct = first.distinct()[0]
+    if (
+        len(ids) > table.rows / 2
+        and share_among(ids, numbered(table.rows)) == 1
+        and not names_an_id(first.name)
+    ):
+        return None  # Its rows may be the nodes, and its first column a feature with small whole numbers.
+    distinct, labels = first.distinct()[0], others[0].distinct()[0]
     # The column with more different values is the nodes, unless only the first names any.
-    leads = len(distinct) > len(others[0].distinct()[0]) or not share_among(others[0].distinct()[0], ids)
+    leads = len(distinct) > len(labels) or not share_among(labels, ids)
     recurs = _CHANCE_MATCHES < len(distinct) <= table.rows / 2
-    return (
-        table.assigned(Role.ID, first)
-        if leads and recurs and share_among(distinct, ids) >= _ENOUGH_OVERLAP
-        else None
-    )
+    if leads and recurs and share_among(distinct, ids) >= _ENOUGH_OVERLAP:
+        return table.assigned(Role.ID, first)
+    return None
 
 
 def keyed_like_nodes(table: Table, listing: Listing, log: Log) -> Table:
