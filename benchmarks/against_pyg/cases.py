@@ -14,6 +14,8 @@ GRAPHS = (
     *("cora", "pubmed", "amazon_photo", "coauthor_cs", "dblp_authors", "actor"),
     *("squirrel_filtered", "minesweeper", "twitch_es", "nba", "airports_usa", "email_eu_core"),
 )
+# Named before the closed-form models and the stack were designed. Nothing was tuned on their families.
+UNSEEN = "citeseer", "github", "deezer_europe", "internet_as", "wisconsin", "telegram"
 # The tuned GNNs of Luo, Shi and Wu (NeurIPS 2024).
 LUO = {
     **{"amazon_computers": 94.09, "amazon_photo": 96.78, "coauthor_cs": 96.38},

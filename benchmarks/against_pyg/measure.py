@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from cases import GRAPHS, LUO, Case, Published, measure_missing
+from cases import GRAPHS, LUO, UNSEEN, Case, Published, measure_missing
 
 # For each of our sides, its changes in `variants.py` and its seconds.
 SIDES = {
@@ -62,6 +62,7 @@ if __name__ == "__main__":
     parser.add_argument("sides", nargs="+", choices=["pyg", "luo", *SIDES])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--core", type=int, default=0)
+    parser.add_argument("--unseen", action="store_true", help="the six graphs that nothing was tuned on")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {arguments.core})
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -70,7 +71,8 @@ if __name__ == "__main__":
             cases = [Published(arguments.data, graph, 0) for graph in LUO]
             measure_missing(side, cases, partial(fit, changes=None, seconds=300))
             continue
-        cases = (Case(arguments.data, graph, seed) for seed in range(arguments.seeds) for graph in GRAPHS)
+        graphs = UNSEEN if arguments.unseen else GRAPHS
+        cases = (Case(arguments.data, graph, seed) for seed in range(arguments.seeds) for graph in graphs)
         measure_missing(
             side, cases, pyg if side == "pyg" else lambda case, side=side: fit(case, *SIDES[side])
         )
