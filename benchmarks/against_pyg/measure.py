@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 from cases import GRAPHS, LUO, UNSEEN, Case, Published, measure_missing
 
@@ -28,6 +29,7 @@ SIDES = {
     "tpe-60": ("tpe", 60),
     "tpe-200": ("tpe", 200),
 }
+PRESETS = {"autogluon": "best_quality", "autogluon-medium": "medium_quality"}
 
 
 def fit(case, changes, seconds):
@@ -56,13 +58,31 @@ def pyg(case):
     return peer.measure(case)
 
 
+def autogluon(case, python, preset):
+    import autogluon_peer
+
+    from headstart import read_graph
+
+    with TemporaryDirectory() as folder:
+        graph = read_graph(case.write(folder))
+        autogluon_peer.write_table(graph, folder, case.seed)
+        started = time.perf_counter()
+        command = python, "-I", autogluon_peer.__file__, folder, case.metric, preset, str(case.seed)
+        subprocess.run(command, check=True)
+        with np.load(Path(folder, "predicted.npz")) as file:
+            probabilities, models = file["probabilities"], int(file["models"])
+    score = case.score(probabilities, graph.classes[: probabilities.shape[1]])
+    return {"score": score, "trials": models, "seconds": round(time.perf_counter() - started, 1)}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("sides", nargs="+", choices=["pyg", "luo", *SIDES])
+    parser.add_argument("sides", nargs="+", choices=["pyg", "luo", *PRESETS, *SIDES])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--core", type=int, default=0)
     parser.add_argument("--unseen", action="store_true", help="the six graphs that nothing was tuned on")
+    parser.add_argument("--autogluon", metavar="PYTHON", help="an interpreter that has AutoGluon")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {arguments.core})
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -73,6 +93,9 @@ if __name__ == "__main__":
             continue
         graphs = UNSEEN if arguments.unseen else GRAPHS
         cases = (Case(arguments.data, graph, seed) for seed in range(arguments.seeds) for graph in graphs)
-        measure_missing(
-            side, cases, pyg if side == "pyg" else lambda case, side=side: fit(case, *SIDES[side])
-        )
+        if side == "pyg":
+            measure_missing(side, cases, pyg)
+        elif side in PRESETS:
+            measure_missing(side, cases, partial(autogluon, python=arguments.autogluon, preset=PRESETS[side]))
+        else:
+            measure_missing(side, cases, partial(fit, changes=SIDES[side][0], seconds=SIDES[side][1]))
