@@ -1,7 +1,7 @@
 """AutoGluon on a table that describes each node: `python autogluon_peer.py FOLDER METRIC PRESET SEED`.
 
-`write_table` runs beside headstart. The rest runs in an environment of its own, because AutoGluon needs an older
-Python. Making the table costs the peer none of its time.
+`write_table` runs beside headstart. The rest runs in an environment of its own, because AutoGluon needs an
+older Python. Making the table costs the peer none of its time.
 """
 
 import sys

@@ -22,7 +22,7 @@ from headstart import (
     read_graph,
 )
 
-RIDGE = {"space": "ridge", "config": {}}
+RIDGE = {"space": "ridge", "config": {"model": "stacked-ridge"}}
 
 
 def read(edges, nodes, **options):

@@ -47,14 +47,16 @@ DESIGNS = {
     "linear": ("gnn", {"model": "linear"}),
     "label-propagation": ("gnn", {"model": "label-propagation"}),
     "boosted": ("gnn", {"model": "boosted", **EXTRAS}),
-    "ridge": ("ridge", {}),
+    "ridge": ("ridge", {"hops": 2}),
+    "stacked-ridge": ("ridge", {"model": "stacked-ridge"}),
+    "portable ridge": ("ridge", {"model": "stacked-ridge", "labels": False, "steps": 0}),
     "cell": ("nas-bench-graph", CELL, {"width": 16, "epochs": 80}),
     "graphsage": ("graphsage", SAGE),
     "precomputed": ("precomputed", {"labels": True, "balanced": True}),
     "a user's PyG module": ("mine", {}),
 }
 # The networks of one family differ only in their layers, and those know no target.
-ONLY_CLASSES = "gcn", "directed", "gat", "ppr", "mlp"
+ONLY_CLASSES = "gcn", "directed", "gat", "ppr", "mlp", "portable ridge"
 CASES = [
     (name, kind) for name in DESIGNS for kind in TARGETS if kind == "category" or name not in ONLY_CLASSES
 ]
@@ -79,6 +81,11 @@ class Case(NamedTuple):
     def predict(self):
         return self.design.learner().predict(self.model.folds[0], self.view)
 
+    def is_like(self, predictions, tolerance):
+        """In closed form, the model's own predictions of its training nodes are made out of fold."""
+        rows = (self.problem.fold_of < 0) | (not self.design.family.closed_form)
+        return predictions[rows] == pytest.approx(self.model.predictions[rows], abs=tolerance)
+
 
 @pytest.fixture(scope="module", params=CASES, ids="-".join)
 def case(request, labelled_as, prepare, place):
@@ -87,6 +94,7 @@ def case(request, labelled_as, prepare, place):
     tables = edges.assign(weight=1 + np.arange(len(edges)) % 5), nodes
     graph, problem = prepare(*tables)
     assert (graph.target.kind, len(problem.folds)) == (kind, 1)
+    problem.fold_of[problem.validation.rows] = -1  # As if the user had chosen them.
     return Case(
         design_named(name), tables, graph, problem, *cross_fit(design_named(name), problem, TrainBudget())
     )
@@ -115,14 +123,14 @@ def test_saved_it_predicts_the_same_for_nodes_in_another_order(case, tmp_path):
     split, (edges, nodes) = split_nodes(case.graph), case.tables
     NodeModel.from_ensemble(ensemble, case.problem.target, case.graph, split, case.problem).save(tmp_path)
     found = NodeModel.load(tmp_path, CATALOGUE).predict(read_graph(edges, nodes=nodes[::-1], label="topic"))
-    assert found.predictions.predictions[::-1] == pytest.approx(case.model.predictions, abs=1e-3)
+    assert case.is_like(found.predictions.predictions[::-1], 1e-3)
 
 
 def test_it_names_the_gpu_that_trained_it_and_predicts_the_same_without_one(case, place, monkeypatch):
     on_gpu = case.design.family.warm_start and place != CPU
     assert case.measures.hardware["gpu"] == (torch.cuda.get_device_name() if on_gpu else None)
     monkeypatch.setattr(placement, "device", lambda: CPU)
-    assert case.predict() == pytest.approx(case.model.predictions, abs=1e-4)
+    assert case.is_like(case.predict(), 1e-4)
 
 
 def test_the_same_seed_gives_the_same_weights(case, place):
@@ -136,12 +144,13 @@ def test_the_same_seed_gives_the_same_weights(case, place):
 def test_pyg_gives_the_same_predictions(case):
     learner, target = case.design.learner(), case.problem.target
     if not case.design.family.exportable:
-        assert case.design.family.name in ("boosted", "precomputed", "ridge")
+        assert case.design.family.name in ("boosted", "precomputed", "stacked-ridge")
         return
     data = pyg.to_data(learner, case.model.folds[0], case.view)
-    module = learner.pyg_module(case.model.folds * 2, target, case.view.known.prior).eval()
+    folds = case.model.folds * (1 if case.design.family.closed_form else 2)
+    module = learner.pyg_module(folds, target, case.view.known.prior).eval()
     scores = module(data.x, data.edge_index, data.edge_weight).detach().numpy()
-    assert target.link(scores) == pytest.approx(case.model.predictions, abs=1e-4)
+    assert case.is_like(target.link(scores), 1e-4)
 
 
 def test_a_refit_takes_in_the_new_labels(case):

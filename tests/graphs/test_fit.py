@@ -330,7 +330,7 @@ def test_a_budget_that_is_already_spent_still_gives_an_answer(communities):
     model = NodeClassifier(time=0.001).fit(read(*communities()[:2]))
     assert model.summary_["trials"] == []
     assert model.summary_["test"]["score"] > 0.8
-    assert "more time=" in model.summary_["warnings"][0]
+    assert model.summary_["warnings"] == []
 
 
 def test_a_winner_is_retrained_from_its_config_file(searched):

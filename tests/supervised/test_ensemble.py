@@ -8,7 +8,9 @@ from headstart.supervised.problem import Problem
 
 NODES = np.arange(400)
 TARGET = Classes(("a", "b"))
-PROBLEM = Problem(None, TARGET, np.zeros(400, dtype=int), ((NODES, NODES),), TARGET.metrics()["accuracy"])
+PROBLEM = Problem(
+    None, TARGET, np.zeros(400, dtype=int), ((NODES, NODES),), NODES % 4, TARGET.metrics()["accuracy"]
+)
 
 
 def candidate(chances):

@@ -9,7 +9,7 @@ from headstart import InputError, NodeClassifier, NodeRegressor, read_graph
 from headstart.supervised.numbers import Numbers
 
 RNG = np.random.default_rng(0)
-RIDGE = {"space": "ridge", "config": {}}
+RIDGE = {"space": "ridge", "config": {"model": "stacked-ridge"}}
 
 
 def graph_of(cells, name="value", **options):

@@ -21,7 +21,7 @@ COLUMNS = {
     "tags": ["id", "prediction", "split", "p_ant", "p_bee", "p_cat", "p_large"],
     "number": ["id", "prediction", "lower", "upper", "split"],
 }
-RIDGE = {"space": "ridge", "config": {}}
+RIDGE = {"space": "ridge", "config": {"model": "stacked-ridge"}}
 LINEAR = {"space": "gnn", "config": {"model": "linear"}}
 
 

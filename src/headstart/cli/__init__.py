@@ -1,5 +1,7 @@
 """The `headstart` command. It parses, calls the library and prints."""
 
+import atexit
+import gc
 import sys
 from collections import Counter
 from contextlib import redirect_stdout
@@ -13,6 +15,8 @@ from headstart.cli import commands, knowledge
 from headstart.cli.streams import tolerant_streams
 from headstart.errors import InputError, on_command_line
 from headstart.runs.writing import is_standard_output
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _Command(TyperCommand):
@@ -62,6 +66,9 @@ for command in (
 
 
 def main() -> None:
+    # Most objects are made by imports, and stay. Sifting them for garbage takes a tenth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     with on_command_line(), tolerant_streams():
         try:
             app(prog_name="headstart")

@@ -1,5 +1,7 @@
 """The spaces and the simple models of the nodes of a graph."""
 
+from itertools import chain
+
 from headstart.graphs.models.boosted import BoostedFamily
 from headstart.graphs.models.cells import CellSpace
 from headstart.graphs.models.gnn import GnnFamily
@@ -7,7 +9,7 @@ from headstart.graphs.models.graphsage import SageSpace
 from headstart.graphs.models.label_propagation import PropagationFamily
 from headstart.graphs.models.linear import LinearFamily
 from headstart.graphs.models.precomputed import PrecomputedSpace
-from headstart.graphs.models.ridge import RidgeFamily
+from headstart.graphs.models.ridge import LinearRidgeFamily, StackedRidgeFamily
 from headstart.graphs.profile import CROSS_RF_DESCRIPTORS, KBG_STATISTICS
 from headstart.supervised.designs import Catalogue, Design
 from headstart.supervised.family import ModelSpace
@@ -27,14 +29,29 @@ GNN = ModelSpace.from_families(
 
 PRECOMPUTED = PrecomputedSpace()
 
+_RIDGE = ModelSpace.from_families("ridge", {LinearRidgeFamily(): 1, StackedRidgeFamily(): 1})
+LINEAR_RIDGES = tuple(Design(_RIDGE, {"model": "ridge", "hops": hops}) for hops in (0, 2))
+STACKED_RIDGES = {
+    (landmarks, steps): tuple(
+        Design(
+            _RIDGE,
+            {"model": "stacked-ridge", "labels": labels, "landmarks": landmarks, "steps": steps * labels},
+        )
+        for labels in ((False, True) if landmarks else (True,))
+    )
+    for landmarks, steps in ((1024, 6), (384, 6), (128, 6), (0, 6), (0, 0))
+}
+"""By their size, the largest first."""
+
 CATALOGUE = Catalogue(
     spaces=(GNN, CellSpace(), SageSpace(), PRECOMPUTED),
     large=PRECOMPUTED,
     simple=(
+        *LINEAR_RIDGES,
+        *chain(*STACKED_RIDGES.values()),
         Design(GNN, {"model": "linear", "hops": 0}),
-        Design(GNN, {"model": "label-propagation", "steps": 10, "restart": 0.2}),
         Design(GNN, {"model": "linear", "hops": 2}),
-        Design(ModelSpace.from_families("ridge", {RidgeFamily(): 1}), {"model": "ridge"}),
+        Design(GNN, {"model": "label-propagation", "steps": 10, "restart": 0.2}),
     ),
     statistics=(
         "adjusted_homophily",

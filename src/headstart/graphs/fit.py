@@ -48,7 +48,7 @@ def fit_nodes(
         ordered, positions = in_id_order(graph)
         split = split_nodes(ordered)
     problem = problem_of(ordered, split, plan.options.metric)
-    footprint = Footprint.from_view(problem.view, len(split.folds))
+    footprint = Footprint.from_problem(problem)
     # A search that has begun in a space stays there, whatever its time or its machine is now.
     begun = read_job(out).get("space") if out and has_job(out) else None
     large = begun == PRECOMPUTED.name if begun else footprint.is_large(plan.seconds)
@@ -92,9 +92,8 @@ def problem_of(graph: Graph, split: Split, metric: str | Metric | None) -> Probl
     folds = tuple((examples.rows_of(train), examples.rows_of(held_out)) for train, held_out in split.folds)
     validated = np.concatenate([labels[held_out] for _, held_out in folds])
     chosen = choose_metric(target, metric, labels[target.is_known(labels)], validated, strict=split.supplied)
-    return Problem(
-        View.from_graph(split.graph, EdgeRule.from_graph(graph), target), target, labels, folds, chosen
-    )
+    view = View.from_graph(split.graph, EdgeRule.from_graph(graph), target)
+    return Problem(view, target, labels, folds, examples.readout(split.fold_of), chosen)
 
 
 def _task(
@@ -116,11 +115,10 @@ def _task(
         test=HeldOut(examples.rows_of(test), labels[test], split.groups.leaders[test], widen),
         all_labels=None if split.test_supplied else allowed,
         whole_view=None if split.graph is graph else whole_view,
-        leaders=examples.readout(split.groups.leaders),
         wary=split.matched,
         large=large,
         workers=footprint.workers,
-        simple=partial(footprint.simple_designs, large=large),
+        simple=footprint.simple_designs,
         dataset=partial(dataset_of, graph, split, knowledge),
         may_leak=may_leak,
     )

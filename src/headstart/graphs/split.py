@@ -27,6 +27,7 @@ class Split:
 
     Attributes:
         parts: (n,) the `Part` of each node. Under cross-validation every fold's nodes count as training.
+        fold_of: (n,) the fold of each node that models in closed form learn from, or -1.
         supplied: The user gave some of it. With `test_supplied`, the test nodes are among that.
         graph: What models train and are scored on. It may lack edges of validation and test nodes.
         hidden: (n,) labelled nodes that are in no part, so that test nodes are far from labels.
@@ -37,6 +38,7 @@ class Split:
 
     parts: np.ndarray
     folds: tuple[Fold, ...]
+    fold_of: np.ndarray
     supplied: bool
     test_supplied: bool
     graph: Graph
@@ -89,13 +91,13 @@ def split_nodes(graph: Graph) -> Split:
     hashes = graph.hashes[groups.leaders]
     if not test_supplied:
         parts[_lowest_hashes(graph, pool, groups.leaders, hashes)] = Part.TEST
-    if validation_supplied:
-        folds = _one_fold(parts)
-    else:
-        parts, folds = _with_folds(graph, parts, _dealt(graph, parts == Part.TRAIN, groups.leaders, hashes))
+    learnt = parts == Part.TRAIN
+    fold_of = _dealt(graph, learnt, groups.leaders, hashes)
+    parts, folds = (parts, _one_fold(parts)) if validation_supplied else _with_folds(graph, parts, fold_of)
     split = Split(
         parts=parts,
         folds=folds,
+        fold_of=_completed(fold_of, learnt),
         supplied=supplied,
         test_supplied=test_supplied,
         graph=graph,
@@ -130,8 +132,9 @@ def _matched(split: Split, pool: np.ndarray) -> Split:
     matched = match(graph, pool, leaders, split.shift, 1.25 * TEST_SHARE if crossed else 2 * TEST_SHARE)
     parts = np.where(pool & ~matched.hidden, Part.TRAIN, Part.NONE).astype(np.int8)
     parts[matched.drawn] = Part.TEST
+    fold_of = _in_runs(graph, parts == Part.TRAIN, leaders, matched.order, FOLDS)
     if crossed:
-        folds = _cross_validated(parts, _in_runs(graph, parts == Part.TRAIN, leaders, matched.order, FOLDS))
+        folds = _cross_validated(parts, fold_of)
     else:
         parts[_in_runs(graph, matched.drawn, leaders, matched.order, 2) == 1] = Part.VALIDATION
         folds = _one_fold(parts)
@@ -146,6 +149,7 @@ def _matched(split: Split, pool: np.ndarray) -> Split:
         split,
         parts=parts,
         folds=folds,
+        fold_of=_completed(fold_of, parts == Part.TRAIN),
         graph=matched.graph,
         hidden=matched.hidden,
         blocks=blocks,
@@ -192,6 +196,11 @@ def _with_folds(graph: Graph, parts: np.ndarray, fold_of: np.ndarray) -> tuple[n
         return parts, _cross_validated(parts, fold_of)
     parts = np.where(fold_of == 0, Part.VALIDATION, parts).astype(np.int8)
     return parts, _one_fold(parts)
+
+
+def _completed(fold_of: np.ndarray, learnt: np.ndarray) -> np.ndarray:
+    """A class's only member joins the last fold."""
+    return np.where(learnt, fold_of % FOLDS, -1)
 
 
 def _one_fold(parts: np.ndarray) -> tuple[Fold, ...]:

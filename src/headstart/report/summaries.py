@@ -166,7 +166,7 @@ class TrialSummary:
 
 @dataclass(frozen=True)
 class CrossFitted:
-    """The training rows that simple models predicted, those models, and their validation score."""
+    """The training rows, the model that stood in for them if one had to, and its validation score."""
 
     nodes: int
     models: list[str]
@@ -177,8 +177,8 @@ class CrossFitted:
         note = "No row of predictions.csv is from a model that saw its label."
         rows, score = counted(self.nodes, "training row"), score_text(self.validation)
         return (
-            f"{note} For {rows}, simple models stood in; they score {score} on validation."
-            if self.nodes
+            f"{note} For {rows}, a simple model stood in; it scores {score} on validation."
+            if self.models
             else note
         )
 

@@ -30,8 +30,13 @@ class Placement:
             require("ray", "ray", "--ray")
 
     @contextmanager
-    def executor(self, entry_point: str, data: Any, default: int) -> Iterator[Executor]:
-        """Local workers share the cores evenly. A `default` of none means this process itself."""
+    def executor(
+        self, entry_point: str, data: Any, default: int, *, ahead: bool = True
+    ) -> Iterator[Executor]:
+        """Local workers share the cores evenly. A `default` of none means this process itself.
+
+        They start `ahead` of their first job, or else with it.
+        """
         count = self.workers or default
         if self.ray:
             from headstart.search.remote import RayWorkers
@@ -40,7 +45,7 @@ class Placement:
                 yield remote
         elif count:
             threads = max(machine.cores() // count, 1)
-            with Processes(entry_point, data, count, threads) as processes:
+            with Processes(entry_point, data, count, threads, ahead=ahead) as processes:
                 yield processes
         else:
             yield Inline(pkgutil.resolve_name(entry_point)(data))

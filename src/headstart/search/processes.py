@@ -90,19 +90,22 @@ class _Running:
 
 
 class Processes:
-    """An `Executor` of `count` workers, which start, and import, as soon as it is made.
+    """An `Executor` of `count` workers.
 
     Args:
         entry_point: `module:name` of a callable that makes an `Evaluator` from `data`.
         data: Sent once to each worker, before its first job.
         threads: How many each worker's libraries may use.
+        ahead: They start, and import, at once, and not only when they are given a job.
     """
 
-    def __init__(self, entry_point: str, data: Any, count: int = 1, threads: int | None = None) -> None:
+    def __init__(
+        self, entry_point: str, data: Any, count: int = 1, threads: int | None = None, *, ahead: bool = True
+    ) -> None:
         self._data, self._count = data, count
         self._news: _News = SimpleQueue()
         self._start = partial(_Process, entry_point, self._news, threads)
-        self._waiting = [self._start() for _ in range(count)]
+        self._waiting = [self._start() for _ in range(count if ahead else 0)]
         self._running: dict[_Process, _Running] = {}
 
     def __enter__(self) -> Self:

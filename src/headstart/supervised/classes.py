@@ -16,7 +16,7 @@ from headstart.errors import InputError
 from headstart.report.summaries import ClassDetails, ClassScores
 from headstart.supervised import metrics
 from headstart.supervised.metrics import Metric
-from headstart.supervised.target import UNLABELLED, InTorch, Remarks, Target
+from headstart.supervised.target import LEAST_PROBABILITY, UNLABELLED, InTorch, Remarks, Target
 from headstart.tables.column import TEXT, Column
 from headstart.tables.encoders import positions_in, spellings
 from headstart.tables.kinds import holds_dates
@@ -169,6 +169,17 @@ class Classes(Target):
 
     def link(self, scores: np.ndarray) -> np.ndarray:
         return special.softmax(scores, axis=1)
+
+    def unlink(self, predictions: np.ndarray) -> np.ndarray:
+        logs = np.log(predictions.clip(LEAST_PROBABILITY))
+        return logs - logs.mean(axis=1, keepdims=True)
+
+    def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        means = np.einsum("jmk,mk->jm", directions, predictions)
+        return (directions - means[..., None]) * predictions
+
+    def unit(self, encoded: np.ndarray) -> np.ndarray:
+        return np.full(self.width, encoded.std() / 2, np.float32)
 
     def loss(self, scores: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         return -(special.log_softmax(scores, axis=1) * encoded).sum(axis=1)

@@ -21,7 +21,7 @@ class Trained:
     """A design's model, which is the mean of one for each fold.
 
     Attributes:
-        predictions: (m, k) for all examples.
+        predictions: (m, k) for all examples. In closed form, those of its own examples are made out of fold.
         validation: For each fold's validation examples in turn, made without their labels.
     """
 
@@ -43,6 +43,8 @@ class Trained:
 
 def cross_fit(design: Design, problem: Problem, budget: TrainBudget) -> tuple[Trained, Measures]:
     """Fit each fold within its share of the time, and validate it."""
+    if design.family.closed_form:
+        return _in_closed_form(design.learner(), problem)
     learner, fits, validation = design.learner(), list[Fitted](), []
     for (train, held_out), deadline in shares(problem.folds, budget.deadline):
         view = problem.knowing(problem.target.only(problem.labels, train))
@@ -73,7 +75,8 @@ def refit(
     """A model of all these labels, from one that was best after `budget.steps` on fewer."""
     learner, view = design.learner(), problem.knowing(labels)
     own = problem.validating(view.known.rows, labels)
-    starts: Sequence[Weights | None] = folds if design.family.warm_start and folds else [None]
+    goes_on = design.family.warm_start or design.family.closed_form
+    starts: Sequence[Weights | None] = folds if goes_on else [None]
     refitted = tuple(
         learner.fit(view, own, replace(budget, deadline=deadline, start=start)).weights
         for start, deadline in shares(starts, budget.deadline)
@@ -90,6 +93,20 @@ def predict(learner: Learner, folds: Sequence[Weights], view: View) -> np.ndarra
     if not np.isfinite(predictions).all():
         raise FloatingPointError("training diverged")
     return predictions
+
+
+def _in_closed_form(learner: Learner, problem: Problem) -> tuple[Trained, Measures]:
+    view = problem.knowing(problem.folded_labels)
+    rows = view.known.rows
+    fit = learner.fit(view, problem.validation, TrainBudget(folds=problem.fold_of[rows]))
+    _check_weights(fit.weights)
+    predictions = predict(learner, [fit.weights], view)
+    predictions[rows] = fit.out_of_fold
+    trained = Trained((fit.weights,), predictions, predictions[problem.validation.rows])
+    score = problem.validation.gain(trained.validation)
+    return trained, Measures(
+        status=Status.COMPLETE, score=score, steps=1, best_step=1, hardware={"gpu": None}
+    )
 
 
 def _check_weights(weights: Weights) -> None:

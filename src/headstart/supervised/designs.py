@@ -83,7 +83,7 @@ class Catalogue:
         spaces: The default first.
         large: The space for data that is too large for the default.
         own: A space for each of the user's families.
-        simple: Designs that need no torch. Every fit begins with them, and the first is its baseline.
+        simple: Designs that need no torch, and so no worker. The first is every fit's baseline.
         statistics: The numbers of a profile by which the default strategy compares datasets.
         kbg_statistics, cross_rf_statistics: Those that the two papers use.
         purpose: The task in words, for a language model.

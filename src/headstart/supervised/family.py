@@ -65,6 +65,7 @@ class Family(ABC):
         version: Raise it when results stop being comparable with earlier ones.
         exportable: Its learner can be exported to another library.
         warm_start: A refit on all labels goes on from each fold's weights, and does not begin anew.
+        closed_form: One fit serves all folds: its learner is given them, and predicts each out of fold.
     """
 
     name: str
@@ -73,6 +74,7 @@ class Family(ABC):
     version = 1
     exportable = False
     warm_start = False
+    closed_form = False
 
     @abstractmethod
     def learner(self, config: Config, settings: Any) -> Learner:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from headstart import machine
 from headstart.errors import InputError, WorkersError
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Dataset, Direction, Result
@@ -25,9 +26,9 @@ from headstart.supervised import summary
 from headstart.supervised.cross_fit import predict
 from headstart.supervised.ensemble import Candidate, Ensemble, blend
 from headstart.supervised.plan import Plan, Searched
-from headstart.supervised.predictions import OutOfFold, Predictions
+from headstart.supervised.predictions import Predictions
 from headstart.supervised.scoring import comparison_warnings
-from headstart.supervised.stages import Stages
+from headstart.supervised.stages import WORKER_SECONDS, Stages
 from headstart.supervised.task import Task
 from headstart.transfer.strategy import Trial
 
@@ -60,7 +61,7 @@ def fit(
     deadline = started + plan.seconds - _seconds_to_deliver(task, plan)
     with _opened(task, plan, knowledge, out, deadline, progress) as search:
         stages = search.stages
-        simple, out_of_fold, interruptions = _train(search)
+        simple, interruptions = _train(search)
         scored = stages.choose(simple)
         test = task.test.score(metric, problem.tuned(scored.validation), scored.predictions)
         baselines = task.test.baselines(problem, simple[0])
@@ -71,7 +72,8 @@ def fit(
     with suppress(KeyboardInterrupt):
         search.memory.flush(deadline - time.time())
 
-    predictions = _predictions(task, scored, delivered, out_of_fold)
+    stand_in = stages.stand_in(scored, simple)
+    predictions = _predictions(task, scored, delivered, stand_in)
     recalled = search.recalled
     journal = stages.journal
     report = SearchSummary(
@@ -80,7 +82,7 @@ def fit(
         test=test,
         baselines=baselines,
         winner=summary.winner(problem, scored, delivered, predictions.target),
-        cross_fitted=summary.cross_fitted(problem, out_of_fold),
+        cross_fitted=summary.cross_fitted(problem, scored, stand_in),
         simple=summary.simple(metric, simple),
         trials=summary.trials(metric, stages.searched, journal.trials),
         knowledge=summary.knowledge(knowledge, search.dataset, stages, recalled.excluded),
@@ -144,8 +146,10 @@ def _opened(
     # Several workers finish in an order that follows the clock, so a run that is to repeat has one.
     local = task.workers if math.isfinite(plan.seconds) and not options.trials else 1
     with ExitStack() as stack:
-        # The workers import torch while this process profiles the data and fits the simple models.
-        executor = stack.enter_context(plan.placement.executor(_EVALUATOR, (task.problem, searched), local))
+        # With a core to spare, workers import torch while this process fits the simple models.
+        ahead = machine.cores() > 1 and deadline - time.time() > WORKER_SECONDS
+        data = task.problem, searched
+        executor = stack.enter_context(plan.placement.executor(_EVALUATOR, data, local, ahead=ahead))
         dataset = replace(task.dataset(), description=options.description or "")
         job = {
             "task": dataset.attributes["task"],
@@ -172,6 +176,7 @@ def _opened(
             executor=executor,
             announce=progress,
             deadline=deadline,
+            ready=time.time() + WORKER_SECONDS if ahead else None,
             workers=1 if options.ray else options.workers or local,
         )
         yield _Search(stages, job, dataset, memory, recalled)
@@ -189,15 +194,13 @@ def _recall(
     return _Recalled(mark, excluded, [name for name in plan.exclude if not knowledge.families(name)], sources)
 
 
-def _train(search: _Search) -> tuple[list[Candidate], OutOfFold, list[str]]:
-    """The simple models, their predictions for the training examples, and why the search ended, if early."""
+def _train(search: _Search) -> tuple[list[Candidate], list[str]]:
+    """The simple models, and why the search ended, if early."""
     stages = search.stages
     simple: list[Candidate] = []
-    out_of_fold = None
     warnings = []
     try:
         simple.extend(stages.simple_models())
-        out_of_fold = stages.out_of_fold(simple)
         if stages.task.large:
             stages.problem.view.release()
         for trial in stages.search(simple):
@@ -208,10 +211,10 @@ def _train(search: _Search) -> tuple[list[Candidate], OutOfFold, list[str]]:
         warnings.append(f"The search ended early. {cause}".strip())
     # An earlier sitting may have been killed before the store had its last trial.
     search.remember(stages.journal.trials)
-    return simple, out_of_fold or stages.out_of_fold(simple[:1]), warnings
+    return simple, warnings
 
 
-def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, out_of_fold: OutOfFold) -> Predictions:
+def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, stand_in: Candidate) -> Predictions:
     """Unlabelled examples get the delivered model's, held-out ones the scored model's, and training ones
     theirs out of fold. Each of the three decides by its own cut-offs."""
     problem = task.problem
@@ -234,10 +237,8 @@ def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, out_of_fold:
         final = final.carried(before[~labelled], after[~labelled], wary=task.wary)
     predictions = Predictions.decided_by(final, after)
     predictions.overwrite(labelled, tuned, before[labelled])
-    if len(out_of_fold.rows):
-        predictions.overwrite(
-            out_of_fold.rows, problem.tuned(out_of_fold.ensemble.validation), out_of_fold.predictions
-        )
+    rows, model = problem.never_validated, stand_in.model
+    predictions.overwrite(rows, problem.tuned(model.validation), model.predictions[rows])
     return predictions
 
 

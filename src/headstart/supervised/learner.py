@@ -57,7 +57,8 @@ class TrainBudget:
         deadline: A `time.time()` by which to return the best so far.
         report: Takes each step and the best gain so far, and says whether to stop.
         steps: In a refit on all labels, the step at which the model was best on fewer.
-        start: In a refit, that model's weights, if its family has `warm_start`.
+        start: In a refit, that model's weights, if its family has `warm_start` or is `closed_form`.
+        folds: For a family in closed form, but not in a refit: the fold of each known label.
     """
 
     deadline: float = math.inf
@@ -65,6 +66,7 @@ class TrainBudget:
     report: Report = lambda step, gain: False
     steps: int | None = None
     start: Weights | None = None
+    folds: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,7 @@ class Fitted:
         validation: Its predictions for the validation rows, if they are at hand.
         steps, best_step: Epochs, rounds or iterations: how many were run, and which was best.
         gpu: The name of the card that trained it, if one did.
+        out_of_fold: If it was given folds: for each known label, a prediction by the other folds.
     """
 
     weights: Weights
@@ -85,6 +88,7 @@ class Fitted:
     timed_out: bool = False
     parameters: int | None = None
     gpu: str | None = None
+    out_of_fold: np.ndarray | None = None
 
 
 class Learner(Protocol):

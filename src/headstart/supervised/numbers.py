@@ -175,6 +175,12 @@ class Numbers(Target):
     def link(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
+    def unlink(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions
+
+    def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        return directions
+
     def loss(self, scores: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         return (scores - encoded)[:, 0] ** 2 / 2
 

@@ -17,12 +17,19 @@ type Fold = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Problem[V: View]:
-    """Data with its folds and its metric. Only training and validation examples have `labels`."""
+    """Data with its folds and its metric. Only training and validation examples have `labels`.
+
+    Attributes:
+        folds: Those of a trial, which trains once for each.
+        fold_of: (m,) for a model in closed form, the fold of each example that it learns from, or -1.
+            It learns from the validation examples too, unless they are the user's or were chosen to lie apart.
+    """
 
     view: V
     target: Target
     labels: np.ndarray
     folds: tuple[Fold, ...]
+    fold_of: np.ndarray
     metric: Metric
 
     def knowing(self, labels: np.ndarray) -> V:
@@ -36,6 +43,16 @@ class Problem[V: View]:
     def training_labels(self) -> np.ndarray:
         """Those that train a model in any fold."""
         return self.target.only(self.labels, np.concatenate([train for train, _ in self.folds]))
+
+    @cached_property
+    def folded_labels(self) -> np.ndarray:
+        """Those that a model in closed form learns from."""
+        return self.target.only(self.labels, self.fold_of >= 0)
+
+    @cached_property
+    def never_validated(self) -> np.ndarray:
+        """The positions of the examples that train a trial in every fold."""
+        return np.setdiff1d(np.flatnonzero(self.fold_of >= 0), self.validation.rows)
 
     @cached_property
     def validation(self) -> Validation:

@@ -19,7 +19,6 @@ from headstart.supervised.cross_fit import Trained, cross_fit, refit
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.learner import TrainBudget, Weights
 from headstart.supervised.plan import Plan, Searched
-from headstart.supervised.predictions import FOLDS, OutOfFold, out_of_fold
 from headstart.supervised.problem import Problem
 from headstart.supervised.task import Task
 from headstart.tables.names import counted, score_text
@@ -27,16 +26,16 @@ from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Trial
 
 # The most that each may take, as shares of the whole time.
-_SIMPLE_SHARE = 0.4
-_OUT_OF_FOLD_SHARE = 0.1
+_SIMPLE_SHARE = 0.2
 _TRIAL_SHARE = 0.4
 _REFIT_SHARE = 0.15
 _FINISH_SHARE = 0.03
 # However short the whole time is, these are allowed. A first trial also waits for torch to load.
 _SIMPLE_SECONDS = 1
-_OUT_OF_FOLD_SECONDS = 0.5
 _TRIAL_SECONDS = 5
 _FEWEST_STEPS = 60
+WORKER_SECONDS = 2.5
+"""About what a worker takes to start."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +49,7 @@ class Refit(Job):
 
 @dataclass(frozen=True, kw_only=True)
 class Stages:
-    """`sources` are by the name of their space."""
+    """`sources` are by the name of their space. Workers that have started are `ready` at that time."""
 
     task: Task
     plan: Plan
@@ -60,6 +59,7 @@ class Stages:
     executor: Executor
     announce: Announce
     deadline: float
+    ready: float | None
     workers: int
 
     @property
@@ -67,34 +67,28 @@ class Stages:
         return self.task.problem
 
     def simple_models(self) -> Iterator[Candidate]:
+        """The models in closed form that time allows, and the recipe's that need no worker."""
         problem, recipe = self.problem, self.plan.recipe
-        seconds = max(_SIMPLE_SHARE * self.plan.seconds, _SIMPLE_SECONDS)
-        affordable = self.task.simple(min(seconds, max(self.deadline - time.time(), _SIMPLE_SECONDS)))
-        wanted = (*affordable, *(recipe.designs if recipe else ()))
+        # They may also have the time that would go on starting a worker.
+        allowed = max(_SIMPLE_SHARE * self.plan.seconds, WORKER_SECONDS)
+        seconds = max(min(allowed, self.deadline - time.time()), _SIMPLE_SECONDS)
+        wanted = (*self.task.simple(seconds), *(recipe.designs if recipe else ()))
         designs = [design for design in self.plan.catalogue.simple if design in wanted]
         for design, deadline in shares(designs, time.time() + seconds):
             self.announce(design.description, False)
             started = time.time()
             model, measures = cross_fit(design, problem, TrainBudget(deadline=deadline))
             gain, step, cost = measures.score or 0, measures.best_step or 1, time.time() - started
-            yield Candidate(design, model, problem.training_labels, gain, step, cost=cost)
+            labels = problem.folded_labels if design.family.closed_form else problem.training_labels
+            yield Candidate(design, model, labels, gain, step, cost=cost)
             self.announce(f"{'simple':9} {self._shown(gain)}  {design.description}", True)
-
-    def out_of_fold(self, simple: Sequence[Candidate]) -> OutOfFold:
-        """Predictions for the training examples, from the best blend of simple models that time allows."""
-        self.announce("predicting the training rows out of fold", False)
-        seconds = max(_OUT_OF_FOLD_SHARE * self.plan.seconds, _OUT_OF_FOLD_SECONDS)
-        wanted = self.plan.recipe.designs if self.plan.recipe else ()
-        affordable: list[Candidate] = []
-        for candidate in sorted([c for c in simple if c.design in wanted] or simple, key=lambda c: -c.gain):
-            if FOLDS * sum(each.cost for each in (*affordable, candidate)) <= seconds:
-                affordable.append(candidate)
-        ensemble = Ensemble.select(self.problem, affordable or simple[:1])
-        return out_of_fold(self.problem, ensemble, self.task.leaders, time.time() + seconds)
 
     def search(self, simple: Sequence[Candidate]) -> Iterator[Trial]:
         """Each trial, once it is in the journal."""
         space, budget = self.searched.main, self._budget(simple)
+        asked = self.plan.recipe or self.plan.options.trials
+        if not asked and (self.ready or time.time() + WORKER_SECONDS) > budget.deadline:
+            return
         strategy = self.plan.strategy(self.searched, self.sources, self.problem.metric, self._limits(budget))
         sources, given = self.sources[space.name], list(self._as_trials(simple))
         for news in search(
@@ -122,13 +116,21 @@ class Stages:
         designs = (self.searched.design(trial.proposal.config, trial.proposal.settings) for trial in order)
         candidates = [found[design] for design in designs if design in found]
         # Simple models outside the space compete too, unless the user asked for that space.
-        outside = [candidate for candidate in simple if candidate.design.space.name != space.name]
-        if self.plan.options.space:
-            outside = []
-        for other in outside if candidates else simple:
+        for other in [] if candidates and self.plan.options.space else self._contenders(simple):
             leads = not candidates or other.gain > candidates[0].gain
             candidates.insert(0 if leads else len(candidates), other)
         return Ensemble.select(self.problem, candidates, wary=self.task.wary).with_spare(found.values())
+
+    def stand_in(self, scored: Ensemble, simple: Sequence[Candidate]) -> Candidate:
+        """The model in closed form whose out-of-fold predictions the training examples get."""
+        closed = [member for member in scored.members if member.design.family.closed_form]
+        return closed[0] if closed else max(self._contenders(simple), key=lambda each: each.gain)
+
+    def _contenders(self, simple: Sequence[Candidate]) -> list[Candidate]:
+        """The last model in closed form has a stack over all that the others see. They compete only if the
+        validation examples are unlike those that it has learnt from."""
+        closed = [each for each in simple if each.design.family.closed_form]
+        return closed if self.task.wary else closed[-1:]
 
     def refit(self, ensemble: Ensemble, labels: np.ndarray) -> Ensemble:
         """Each member trained on all these labels, unless there is no time, or it then fits them worse."""
@@ -141,7 +143,7 @@ class Stages:
         members = []
         for member, deadline in shares(ensemble.members, self.deadline):
             model = self._refit(member, labels, deadline)
-            if model and gain(model) >= gain(member.model):
+            if model and (member.design.family.closed_form or gain(model) >= gain(member.model)):
                 member = replace(member, model=model, labels=labels, refitted=True)
             members.append(member)
         return replace(ensemble, members=tuple(members))

@@ -11,7 +11,6 @@ from headstart.report import summaries
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.metrics import Metric
 from headstart.supervised.plan import Plan, Searched
-from headstart.supervised.predictions import OutOfFold
 from headstart.supervised.problem import Problem
 from headstart.supervised.stages import Stages
 from headstart.supervised.target import Target
@@ -35,12 +34,10 @@ def winner(problem: Problem, scored: Ensemble, delivered: Ensemble, target: Targ
     )
 
 
-def cross_fitted(problem: Problem, out_of_fold: OutOfFold) -> summaries.CrossFitted:
-    ensemble, count = out_of_fold.ensemble, len(out_of_fold.rows)
-    models = [member.design.description for member in ensemble.members if count]
-    return summaries.CrossFitted(
-        count, models, problem.metric.sign * problem.validation.gain(ensemble.validation)
-    )
+def cross_fitted(problem: Problem, scored: Ensemble, stand_in: Candidate) -> summaries.CrossFitted:
+    count = len(problem.never_validated)
+    models = [stand_in.design.description] if count and scored.members != (stand_in,) else []
+    return summaries.CrossFitted(count, models, problem.metric.sign * stand_in.gain)
 
 
 def simple(metric: Metric, candidates: Iterable[Candidate]) -> list[summaries.SimpleModel]:
@@ -85,6 +82,6 @@ def trial_warnings(done: Sequence[Trial], plan: Plan) -> Iterator[str]:
     failed = [trial for trial in done if trial.status is Status.FAILED]
     if failed:
         yield f"{len(failed)} of {len(done)} trials failed; the last with: {failed[-1].error}."
-    if not (by_score(done) or plan.recipe):
+    if done and not (by_score(done) or plan.recipe):
         remedy = "" if failed else " Allow more --time."
         yield f"No trial gave a model, so only simple models were used.{remedy}"

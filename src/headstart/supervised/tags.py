@@ -21,7 +21,7 @@ from headstart.supervised import metrics
 from headstart.supervised.classes import MOST_CLASSES
 from headstart.supervised.metrics import Metric
 from headstart.supervised.numbers import Numbers
-from headstart.supervised.target import UNLABELLED, InTorch, Remarks, Target
+from headstart.supervised.target import LEAST_PROBABILITY, UNLABELLED, InTorch, Remarks, Target
 from headstart.tables.column import TEXT, Column
 from headstart.tables.encoders import positions_in, spellings
 from headstart.tables.labels import natural_order, plain_labels
@@ -176,6 +176,12 @@ class Tags(Target):
 
     def link(self, scores: np.ndarray) -> np.ndarray:
         return special.expit(scores + self._offsets)
+
+    def unlink(self, predictions: np.ndarray) -> np.ndarray:
+        return special.logit(predictions.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)) - self._offsets
+
+    def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        return directions * (predictions * (1 - predictions))
 
     def loss(self, scores: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         logits = scores + self._offsets

@@ -21,6 +21,7 @@ from headstart.tables.schema import Kind
 
 UNLABELLED = -1
 """The stratum of an example without a label."""
+LEAST_PROBABILITY = 1e-4
 
 
 class InTorch(NamedTuple):
@@ -134,6 +135,18 @@ class Target(ABC):
     @abstractmethod
     def link(self, scores: np.ndarray) -> np.ndarray:
         """Predictions from a model's (m, k) raw scores."""
+
+    @abstractmethod
+    def unlink(self, predictions: np.ndarray) -> np.ndarray:
+        """Scores that give these predictions, or the nearest that are possible and not quite certain."""
+
+    @abstractmethod
+    def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(j, m, k) how the predictions change as the scores move in each of j directions."""
+
+    def unit(self, encoded: np.ndarray) -> np.ndarray:
+        """(k,) a departure from the mean label that is about as telling as a score of 1."""
+        return encoded.std(axis=0).clip(0.05) / 2
 
     @abstractmethod
     def loss(self, scores: np.ndarray, encoded: np.ndarray) -> np.ndarray:
@@ -254,6 +267,13 @@ class Known:
         nothing about its labels."""
         order = np.argsort(self.target.strata(self.labels[self.rows]), kind="stable")
         return [order[start::count] for start in range(min(count, len(order)))]
+
+    def recurs(self, fold_of: np.ndarray) -> np.ndarray:
+        """(len(rows),) whether a label's stratum is also in another fold than its own."""
+        strata = self.target.strata(self.labels[self.rows])
+        present = np.zeros((strata.max() + 1, fold_of.max() + 1), bool)
+        present[strata, fold_of] = True
+        return present.sum(axis=1)[strata] > 1
 
     def weights(self, encoded: np.ndarray) -> np.ndarray:
         """The target's `balance` for some encoded labels, with a mean of 1."""

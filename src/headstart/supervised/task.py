@@ -22,7 +22,6 @@ class Task:
         test: The examples that give the final score.
         all_labels: What the model is refitted on once it is scored. None if the test examples are the user's.
         whole_view: Makes the data with all that the split has hidden, if it has hidden any.
-        leaders: (m,) a number that examples share if they belong on one side of every split.
         wary: Validation examples lie in a few regions, far from the training labels.
         large: The data is too large for the default space.
         workers: How many suit this machine.
@@ -35,7 +34,6 @@ class Task:
     test: HeldOut
     all_labels: np.ndarray | None
     whole_view: Callable[[], View] | None
-    leaders: np.ndarray
     wary: bool
     large: bool
     workers: int

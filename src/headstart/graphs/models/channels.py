@@ -1,88 +1,106 @@
-"""Tables that describe each node of a graph to a linear model, each from another side."""
+"""Channels: tables that describe each node to a linear model, each from another side. No label is used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from hashlib import blake2b
 
 import numpy as np
 from scipy import sparse
 
-from headstart.graphs.models.basis import reduced, reduction
+from headstart.graphs.graph import Matrix
+from headstart.graphs.models import descriptors
 from headstart.graphs.view import View
-from headstart.nn.propagation import Propagation
 from headstart.supervised.learner import Weights
 
-NAMES = "features, their means and structure", "own features", "spectral embedding"
-_WIDEST, _EMBEDDED, _LANDMARKS = 64, 64, 512
-_ITERATIONS = 6
-# Lengths beside that of a node's own features: of its structure, of its embedding, and of the linear part.
-_BESIDE, _LINEAR = 0.7, 0.3
-FLOATS_PER_NODE = len(NAMES) * (_LANDMARKS + 4 * _WIDEST)
+# The blocks of `descriptors` that each kernel compares, with the share of each in a squared distance.
+KERNELS = {
+    "own features": {"own": 1.0},
+    "structure": {"structure": 1.0},
+    "features within two hops": {"own": 1 / 3, "near": 1 / 3, "far": 1 / 3},
+    "spectral embedding": {"embedding": 1.0},
+    "everything": {"own": 0.25, "near": 0.25, "far": 0.25, "structure": 0.125, "embedding": 0.125},
+}
+MOST_KEPT = 25_000_000
+"""A kernel's table is kept whole if it has no more entries than this."""
+_ENTRIES_AT_ONCE = 1 << 18
+# Added to a squared distance. Near 0, a root would magnify rounding.
+_SOFTENING = 1e-3
 
 
-def learn(view: View) -> Weights:
-    """What `tables` needs in order to describe another graph in the same terms. No label is used."""
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """The table of exp(-distance) from each point to each landmark, made a few rows at a time.
 
-    def build() -> Weights:
-        weights = dict(reduction(view, _WIDEST, _WIDEST))
-        weights |= {"anchors": np.arange(len(view)), "directions": _singular_directions(view)}
-        structure = view.features if view.featureless else view.structure()
-        weights |= {"structure": np.asarray(structure.std(axis=0)).clip(0.05)}
-        own = _dense(reduced(weights, view))
-        weights |= {"spread": np.float32([np.sqrt(own.var(axis=0).sum()) or 1])}
-        landmarks = np.random.default_rng(0).permutation(len(view.examples))[:_LANDMARKS]
-        for place, points in enumerate(_points(weights, view)):
-            distances = _distances(points[landmarks], points[landmarks])
-            scale = np.float32([distances.mean() or 1])
-            values, vectors = np.linalg.eigh(np.exp(-distances / scale))
-            kept = values > 1e-3
-            weights |= {f"landmarks.{place}": points[landmarks], f"scale.{place}": scale}
-            weights |= {f"whitening.{place}": vectors[:, kept] / np.sqrt(values[kept])}
-        return weights
+    Ridge regression on it, with `norm` in the penalty, is kernel ridge regression if every labelled point is
+    a landmark, and otherwise Nyström's approximation of that.
+    """
 
-    return view.keep("channels' weights", build)
+    points: np.ndarray
+    landmarks: np.ndarray
 
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        points = self.points[rows]
+        table = np.empty((len(points), len(self.landmarks)), np.float32)
+        for chunk in self._chunks(len(points)):
+            _similarities(points[chunk], self.landmarks, table[chunk])
+        return table
 
-def tables(weights: Weights, view: View) -> list[np.ndarray]:
-    """For each channel, a row for each example. Their inner products approximate the kernel
-    exp(-distance / mean distance), by Nyström's method, plus a linear one."""
+    def __matmul__(self, slopes: np.ndarray) -> np.ndarray:
+        return np.concatenate([self[chunk] @ slopes for chunk in self._chunks(len(self.points))])
 
-    def table(place: int, points: np.ndarray) -> np.ndarray:
-        scale = weights[f"scale.{place}"]
-        similarities = np.exp(-_distances(points, weights[f"landmarks.{place}"]) / scale)
-        return np.hstack([similarities @ weights[f"whitening.{place}"], points * (_LINEAR / scale)])
-
-    return view.keep("channels", lambda: [table(*each) for each in enumerate(_points(weights, view))])
+    def _chunks(self, count: int) -> list[slice]:
+        size = _ENTRIES_AT_ONCE // len(self.landmarks)
+        return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def _points(weights: Weights, view: View) -> list[np.ndarray]:
-    step, own = view.matrix(Propagation.MEAN), _dense(reduced(weights, view)) / weights["spread"]
-    near = step @ own
-    structure = view.features if view.featureless else view.structure()
-    structure = structure / weights["structure"] * np.float32(_BESIDE / structure.shape[1] ** 0.5)
-    anchors = weights["anchors"]
-    directions = np.zeros((len(view), weights["directions"].shape[1]), np.float32)
-    directions[anchors[anchors >= 0]] = weights["directions"][anchors >= 0]
-    embedding = view.matrix(Propagation.CLOSED_SYMMETRIC) @ directions
-    embedding /= np.linalg.norm(embedding, axis=1, keepdims=True).clip(1e-9)
-    together = np.hstack([own, near, step @ near, structure, _BESIDE * embedding])
-    return [view.examples.readout(points) for points in (together, own, embedding)]
+def norm(landmarks: np.ndarray) -> np.ndarray:
+    """(r, r) the kernel among the landmarks."""
+    exact = landmarks.astype(float)
+    return _similarities(exact, exact, np.empty((len(exact), len(exact)))).astype(np.float32)
 
 
-def _singular_directions(view: View) -> np.ndarray:
-    """(n, r) of the adjacency, normalised by degrees that are raised by their mean (Qin and Rohe 2013)."""
-    degrees = view.adjacency.sum(axis=1)
-    scale = ((degrees + degrees.mean() + 1e-9) ** -0.5)[:, None]
-    basis = np.random.default_rng(0).standard_normal((len(view), _EMBEDDED), dtype=np.float32)
-    for _ in range(_ITERATIONS):
-        for _ in range(2):
-            basis = scale * (view.adjacency @ (scale * basis))
-        values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
-        basis = basis @ (vectors / np.sqrt(values.clip(1e-6 * values.max() + 1e-30))).astype(np.float32)
-    return basis
+def points(name: str, weights: Weights, view: View, rows: np.ndarray) -> np.ndarray:
+    """A row for each of some examples. The mean squared distance between two is 1."""
+    shares = blocks_of(name, view)
+    blocks = [
+        descriptors.block(block, weights, view, view.examples.nodes[rows])
+        * np.float32(np.sqrt(share / sum(shares.values()) / 2))
+        for block, share in shares.items()
+    ]
+    return np.hstack(blocks)
 
 
-def _distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    points, others = points.astype(float), others.astype(float)  # Near 0, a root magnifies rounding.
-    squares = np.sum(points**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * points @ others.T
-    return np.sqrt(squares.clip(0), dtype=np.float32)
+def blocks_of(name: str, view: View) -> dict[str, float]:
+    """A graph without features has its structure in their place, which need not be compared twice."""
+    absent: Sequence[str] = ("own", "near", "far") if view.featureless else ()
+    return {block: share for block, share in KERNELS[name].items() if block not in absent}
 
 
-def _dense(x: np.ndarray | sparse.csr_array) -> np.ndarray:
-    return x.toarray() if isinstance(x, sparse.csr_array) else x
+def kernel_table(name: str, landmarks: np.ndarray, weights: Weights, view: View) -> np.ndarray | Kernel:
+    def build() -> np.ndarray | Kernel:
+        return Kernel(points(name, weights, view, np.arange(len(view.examples))), landmarks)
+
+    if len(view.examples) * len(landmarks) > MOST_KEPT:
+        return build()
+    return view.keep((name, blake2b(landmarks.tobytes()).digest()), lambda: build()[:])
+
+
+def adjacency_rows(weights: Weights, view: View) -> Matrix:
+    """Each example's neighbours among the training graph's nodes, and itself, as if they were its words."""
+    return view.keep("adjacency rows", partial(_adjacency_rows, weights, view))
+
+
+def _adjacency_rows(weights: Weights, view: View) -> Matrix:
+    rows = view.adjacency.sign() + sparse.eye_array(len(view), dtype=np.float32, format="csr")
+    rows.data *= descriptors.rarity(np.diff(rows.indptr), len(view))[rows.indices]
+    return view.examples.readout(descriptors.unit_rows(rows @ descriptors.anchoring(weights, view)))
+
+
+def _similarities(points: np.ndarray, landmarks: np.ndarray, out: np.ndarray) -> np.ndarray:
+    np.matmul(-2 * points, landmarks.T, out=out)
+    out += np.einsum("nd,nd->n", points, points)[:, None]
+    out += np.einsum("rd,rd->r", landmarks, landmarks) + _SOFTENING
+    for step in np.abs, np.sqrt, np.negative, np.exp:
+        step(out, out=out)
+    return out

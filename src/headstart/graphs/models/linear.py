@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from headstart.graphs.models import parameters as shared
 from headstart.graphs.view import View
@@ -53,6 +52,8 @@ class Linear:
     hops: int
 
     def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
+        from scipy import optimize  # It is slow to import.
+
         operator, target, train = _Operator(view, self.hops), view.known.target, view.known.rows
         width, outputs, truth = view.features.shape[1], target.width, validation.encoded
         probes = (operator @ np.random.default_rng(0).standard_normal((width, 8), dtype=np.float32))[train]
@@ -95,15 +96,10 @@ class Linear:
         return view.known.target.link(_Operator(view, self.hops) @ weights["weight"] + weights["bias"])
 
     def pyg_module(self, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> Any:
-        import torch
-
         from headstart.graphs.models import pyg
 
-        modules = []
-        for weights in folds:
-            linear = torch.nn.Linear(*weights["weight"].shape)
-            linear.load_state_dict({name: torch.tensor(weights[name].T) for name in ("weight", "bias")})
-            modules.append(pyg.sequence([pyg.pagerank(self.hops, restart=0), (linear, "x -> x")]))
+        layers = (pyg.linear(weights["weight"], weights["bias"]) for weights in folds)
+        modules = [pyg.sequence([pyg.pagerank(self.hops, restart=0), (each, "x -> x")]) for each in layers]
         return pyg.mean(modules, target.in_torch())
 
     def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:

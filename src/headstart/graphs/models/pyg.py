@@ -113,6 +113,13 @@ def mean(modules: Sequence[nn.Module], functions: InTorch) -> nn.Module:
     return sequence([*steps, (divide, "total -> x"), (functions.unlink, "x -> x")])
 
 
+def linear(weight: np.ndarray, bias: np.ndarray) -> nn.Module:
+    """x weight + bias."""
+    layer = nn.Linear(*weight.shape)
+    layer.load_state_dict({"weight": torch.tensor(weight.T), "bias": torch.tensor(bias)})
+    return layer
+
+
 def pagerank(steps: int, restart: float) -> Step:
     return layers.APPNP(steps, restart), PROPAGATE
 

@@ -1,140 +1,249 @@
-"""Ridge regression whose residuals are propagated along the edges (Jia and Benson 2020). No torch."""
+"""Models in closed form: ridge regressions on several channels, a second stage over the edges, and a stack.
 
-import time
+They need no torch, and one fit gives a prediction for every labelled node that was made without its label.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
-from headstart.graphs.models import channels
-from headstart.graphs.models.label_hints import pagerank
+from headstart.graphs.models import channels, descriptors, regressions, second_stage
+from headstart.graphs.models.regressions import ADJACENCY, FEATURES
+from headstart.graphs.models.second_stage import Rows
 from headstart.graphs.view import View
 from headstart.knowledge.records import Config
-from headstart.nn.propagation import Propagation
-from headstart.supervised.family import Family, Input
+from headstart.supervised.family import Family, Input, own_parameters
 from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weights
-from headstart.supervised.target import Target
+from headstart.supervised.least_squares import regress
+from headstart.supervised.stack import Stack, stacked
+from headstart.supervised.target import Known, Target
 
-_PENALTIES = 0.01, 0.1, 0.3, 1, 3, 10, 100, 1000
-_PARTS, _STEPS = 4, 6
-_STACK_PENALTY = 0.5
+_OWN, _STRUCTURE, _HOPS, _EMBEDDING, _EVERYTHING = channels.KERNELS
+_TRUST, _PENALTY, _PENALTY_BY_DEGREE = 0.7, 25, 250
+# A ridge regression's prediction is no probability until it is drawn towards the mean label.
+_CAUTION = 1.1
 
 
-class RidgeFamily(Family):
+class LinearRidgeFamily(Family):
+    """One regression on the features. With hops, its predictions are also smoothed over the edges."""
+
     name = "ridge"
+    exportable = closed_form = True
+    parameters = {"hops": (0, 2)}  # noqa: RUF012
 
-    def learner(self, config: Config, settings: Any) -> Ridge:
-        return Ridge()
+    def learner(self, config: Config, settings: Any) -> LinearRidge:
+        return LinearRidge(smooths=bool(config["hops"]))
 
     def inputs(self, config: Config) -> Input:
-        return Input.FEATURES | Input.EDGES | Input.LABELS | Input.IDS
+        return Input.FEATURES | Input.EDGES if config["hops"] else Input.FEATURES
 
     def describe(self, config: Config) -> str:
-        return "ridge regression with propagated residuals"
+        return f"ridge regression on the features{', smoothed' if config['hops'] else ' alone'}"
 
     def drawing(self, config: Config, settings: Any) -> list:
-        regressions = [[name, "kernel ridge regression"] for name in channels.NAMES]
-        return [[*regressions, ["residuals nearby"], ["nearby labels"]], "weighted sum"]
-
-    def peak_bytes(self, config: Config, view: View, outputs: int, folds: int) -> float:
-        return 4 * len(view) * (channels.FLOATS_PER_NODE + 32 * outputs)
+        return ["features", "ridge regression", *(["smoothed over 2 hops"] if config["hops"] else [])]
 
 
-@dataclass(frozen=True)
+class StackedRidgeFamily(Family):
+    """Without `labels` it takes neither those nor ids, and so applies to any graph."""
+
+    name = "stacked-ridge"
+    closed_form = True
+    parameters = {"labels": (True, False), "landmarks": (384, 0, 128, 1024), "steps": (6, 0)}  # noqa: RUF012
+
+    def learner(self, config: Config, settings: Any) -> Ridge:
+        return Ridge(**own_parameters(config))
+
+    def inputs(self, config: Config) -> Input:
+        if not config["labels"]:
+            return Input.FEATURES | Input.EDGES
+        return Input.FEATURES | Input.EDGES | Input.LABELS | (Input.IDS if config["landmarks"] else Input(0))
+
+    def describe(self, config: Config) -> str:
+        regressions = "kernel ridge regressions" if config["landmarks"] else "ridge regression"
+        return f"{regressions} {'+ labels' if config['labels'] else 'on features and structure'}"
+
+    def training(self, config: Config, settings: Any) -> str:
+        return f"up to {config['landmarks']} landmarks" if config["landmarks"] else ""
+
+    def drawing(self, config: Config, settings: Any) -> list:
+        names = self.learner(config, settings).channels(featureless=False)
+        first = [[name, "kernel ridge" if name in channels.KERNELS else "ridge"] for name in names]
+        second = "nearby labels, predictions and errors" if config["labels"] else "smoothed over 2 hops"
+        return [first, second, "stack"]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ridge:
-    """link(sum_j a_j S_j + b). The S_j are a ridge regression of the encoded labels on each of the graph's
-    `channels`, and means over nearby labelled nodes of the first one's residuals and of the labels.
+    """A stack of the channels' predictions and of the second stage's signals.
 
-    Leave-one-out errors choose each penalty. a and b are fitted on labels that the S_j were made without,
-    a part at a time, so the validation labels are not used at all.
+    Each signal has a second weight, which counts by the node's degree.
+
+    Attributes:
+        labels: Use the channels that know nodes by their ids, and pass labels over the edges.
+        landmarks: The most for each kernel. With none, only the features have a channel.
+        steps: Of PageRank, for the residuals.
     """
+
+    labels: bool = False
+    landmarks: int = 0
+    steps: int = 0
+    smooths: bool = True
+    by_degree: bool = True
+
+    def channels(self, *, featureless: bool) -> list[str]:
+        if not self.landmarks:
+            return [FEATURES]
+        portable = [FEATURES, _STRUCTURE] if featureless else [FEATURES, _OWN, _STRUCTURE, _HOPS]
+        return [*portable, _EMBEDDING, _EVERYTHING, ADJACENCY] if self.labels else portable
 
     def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
-        known, weights = view.known, dict(channels.learn(view))
-        tables, encoded = channels.tables(weights, view), known.encoded - known.prior
-        regressions = [_Regression(table[known.rows], encoded) for table in tables]
-        everyone, parts, signals = np.arange(len(encoded)), known.dealt(_PARTS), []
-        for part in parts:
-            regressed = map(_regress, tables, (each.without(part) for each in regressions), strict=True)
-            signals.append(_signals(view, list(regressed), np.delete(everyone, part), known.rows[part]))
-            if timed_out := time.time() > budget.deadline:
-                break
-        deviation, held_out = encoded.std(axis=0).clip(0.05), np.concatenate(parts[: len(signals)])
-        weights |= {f"slopes.{place}": each.without(everyone[:0]) for place, each in enumerate(regressions)}
-        weights |= _stack(known.target, np.concatenate(signals, axis=1) / deviation, known.encoded[held_out])
-        return Fitted(weights | {"deviation": deviation}, timed_out=timed_out)
+        """A refit solves the regressions again, and keeps the stack."""
+        fold_of = np.full(len(view.known.rows), -1) if budget.folds is None else budget.folds
+        weights = dict(budget.start or {})
+        for name in self.channels(featureless=view.featureless):
+            weights |= regressions.fit(name, view, fold_of, self.landmarks, budget.start or {})
+        last = {name: array[-1:] for name, array in weights.items() if name.endswith("/coefficients")}
+        if budget.start:
+            return Fitted(weights | {"prior": view.known.prior})
+        weights |= {"prior": view.known.prior, "unit": view.known.target.unit(view.known.encoded)}
+        if self.by_degree:
+            sizes = _sizes(view)[view.known.rows]
+            weights["sizes"] = np.float32([sizes.mean(), sizes.std() + 0.1])
+        stack = self._stack(weights, view, fold_of)
+        weights["stack"] = stack.fit()
+        return Fitted(weights | last, out_of_fold=stack.out_of_fold(weights["stack"]))
 
     def predict(self, weights: Weights, view: View) -> np.ndarray:
-        tables = enumerate(channels.tables(weights, view))
-        regressed = [_regress(table, weights[f"slopes.{place}"]) for place, table in tables]
-        signals = _signals(view, regressed, np.arange(len(view.known.rows)), np.arange(len(view.examples)))
-        scores = np.tensordot(weights["mix"], signals, 1) / weights["deviation"] + weights["bias"]
-        return view.known.target.link(scores)
+        known = view.known
+        view = view.knowing(Known(known.target, known.labels, weights["prior"]))
+        first = {
+            name: regress(regressions.table(name, weights, view), weights[f"{name}/coefficients"])[0]
+            for name in self.channels(featureless=view.featureless)
+        }
+        start = _start(view, len(view.examples))
+        signals = self._signals(weights, view, first, first, None)
+        return known.target.link(stacked(start, signals, weights["stack"]))
+
+    def _stack(self, weights: Weights, view: View, fold_of: np.ndarray) -> Stack:
+        """Each labelled example's signals come from the regressions and the labels of the other folds."""
+        known, target = view.known, view.known.target
+        passed = {FEATURES, _OWN, _STRUCTURE if view.featureless else _OWN, _EVERYTHING}
+        labelled, everywhere = {}, {}
+        for name in self.channels(featureless=view.featureless):
+            table, coefficients = regressions.table(name, weights, view), weights[f"{name}/coefficients"][:-1]
+            if name == FEATURES or (self.labels and name in passed):
+                everywhere[name] = regress(table, coefficients)
+                labelled[name] = everywhere[name].take(known.rows, axis=1)
+            else:
+                labelled[name] = regress(table[known.rows], coefficients)
+        by_fold = []
+        for fold in np.unique(fold_of):
+            held_out, labels = fold_of == fold, target.only(known.labels, known.rows[fold_of != fold])
+            own = {name: each[fold][held_out] for name, each in labelled.items()}
+            first = {name: each[fold] for name, each in everywhere.items()}
+            seeing = view.knowing(Known(target, labels, known.prior))
+            by_fold.append(np.stack(list(self._signals(weights, seeing, own, first, known.rows[held_out]))))
+        signals = np.concatenate(by_fold, axis=1).take(fold_of.argsort(kind="stable").argsort(), axis=1)
+        # With nothing to learn from, all the evidence counts alike, and the degree not at all.
+        plain = np.arange(len(signals)) % (1 + self.by_degree) == 0
+        evidence = plain & (plain.cumsum() > 2)
+        return Stack(
+            target=target,
+            start=_start(view, len(fold_of)),
+            signals=signals,
+            encoded=known.encoded,
+            fold_of=fold_of,
+            telling=known.recurs(fold_of),
+            expected=_TRUST * evidence / evidence.sum(),
+            penalties=np.where(plain, _PENALTY, _PENALTY_BY_DEGREE),
+        )
+
+    def _signals(
+        self,
+        weights: Weights,
+        view: View,
+        own: Mapping[str, np.ndarray],
+        first: Mapping[str, np.ndarray],
+        rows: Rows,
+    ) -> Iterator[np.ndarray]:
+        """`own` has each channel's predictions for the rows, and `first` some channels' for all examples."""
+        if self.by_degree:
+            mean, deviation = weights["sizes"]
+            sizes = ((_sizes(view) - mean) / deviation).clip(-3, 3)[
+                slice(None) if rows is None else rows, None
+            ]
+        for signal in self._plain_signals(weights["unit"], view, own, first, rows):
+            yield signal
+            if self.by_degree:
+                yield signal * sizes
+
+    def _plain_signals(
+        self,
+        unit: np.ndarray,
+        view: View,
+        own: Mapping[str, np.ndarray],
+        first: Mapping[str, np.ndarray],
+        rows: Rows,
+    ) -> Iterator[np.ndarray]:
+        target, prior, count = view.known.target, view.known.prior[None], len(own[FEATURES])
+
+        def as_scores(departures: np.ndarray) -> np.ndarray:
+            return target.unlink(prior + departures) - target.unlink(prior)
+
+        yield _start(view, count)
+        yield np.ones((count, target.width), np.float32)
+        yield from (each / unit for each in own.values())
+        if self.smooths:
+            yield second_stage.smoothed(view, first[FEATURES], rows) / unit
+        if not self.by_degree:
+            return
+        best = next(name for name in (_EVERYTHING, _HOPS, _STRUCTURE, FEATURES) if name in own)
+        yield as_scores(own[best] / _CAUTION)
+        if not self.labels:
+            return
+        alone = [name for name in (FEATURES, _STRUCTURE if view.featureless else _OWN) if name in own]
+        yield as_scores(sum(own[name] for name in alone) / len(alone) / _CAUTION)
+        yield as_scores(second_stage.nearby_labels(view, rows))
+        yield from (each / unit for each in second_stage.beliefs(view, first[best], rows))
+        unaided: Any = sum(first[name] for name in alone) / len(alone)
+        yield from (each / unit for each in second_stage.residuals(view, unaided, self.steps, rows))
 
 
-class _Regression:
-    """Ridge regression of (m, k) centred labels on (m, d) features, in the features' principal axes."""
+@dataclass(frozen=True, kw_only=True)
+class LinearRidge(Ridge):
+    """The part of `Ridge` that PyG has layers for."""
 
-    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
-        self._mean, self._y = x.mean(axis=0), y
-        x = x - self._mean
-        wide = len(x) < x.shape[1]
-        values, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
-        values, vectors = values[values > 1e-4], vectors[:, values > 1e-4]
-        self._axes = x.T @ vectors / np.sqrt(values) if wide else vectors
-        self._x = x @ self._axes
-        self._products = self._x.T @ y
-        self._diagonal = values + min(_PENALTIES, key=lambda penalty: self._error(values + penalty))
+    by_degree: bool = False
 
-    def without(self, rows: np.ndarray) -> np.ndarray:
-        """(d + 1, k) the slopes and then the intercept, from the other rows."""
-        x, y = self._x[rows], self._y[rows]
-        slopes = self._axes @ np.linalg.solve(np.diag(self._diagonal) - x.T @ x, self._products - x.T @ y)
-        return np.vstack([slopes, -self._mean @ slopes], dtype=np.float32)
+    def pyg_module(self, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> Any:
+        import torch
 
-    def _error(self, diagonal: np.ndarray) -> float:
-        """Of leaving one out: e_i / (1 - h_i), where h is the hat matrix's diagonal."""
-        freedom = np.maximum(1 - self._x**2 @ (1 / diagonal) - 1 / len(self._x), 1e-6)
-        residuals = self._y - self._x @ (self._products / diagonal[:, None])
-        return float(np.sum((residuals / freedom[:, None]) ** 2))
+        from headstart.graphs.models import pyg
 
+        (weights,) = folds
+        coefficients = weights[f"{FEATURES}/coefficients"][0] / weights["unit"]
+        by_start, constant, own, *smoothed = weights["stack"].tolist()
+        bias = (1 + by_start) * target.unlink(weights["prior"][None])[0] + constant
+        steps = [(pyg.linear(coefficients[:-1], coefficients[-1]), "x -> x")]
+        steps.append((pyg.linear(own * np.eye(target.width), bias), "x -> own"))
+        if not smoothed:
+            return pyg.sequence(steps)
+        scale = partial(torch.mul, other=smoothed[0])
+        return pyg.sequence([*steps, pyg.pagerank(2, restart=0), (scale, "x -> x"), (add, "x, own -> x")])
 
-def _regress(table: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    return table @ slopes[:-1] + slopes[-1]
+    def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:
+        return [descriptors.features(weights, view)], view.adjacency
 
 
-def _signals(view: View, regressed: list[np.ndarray], seen: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(j, len(rows), k) the S_j of some examples, from the known labels at the positions `seen`.
-
-    Means over few labels are shrunk towards 0.
-    """
-    known, outputs = view.known, view.known.target.width
-    visible, labels = known.rows[seen], known.encoded[seen] - known.prior
-    residuals = labels - regressed[0][visible]
-    start = np.zeros((len(view.examples), 2 * outputs + 1), np.float32)
-    start[visible] = np.column_stack([residuals, labels, np.ones(len(seen))])
-    start, nodes = view.examples.spread(start), view.examples.nodes[rows]
-    step = view.matrix(Propagation.CLOSED_SYMMETRIC)
-    near = step @ start
-    signals = [each[rows] for each in regressed]
-    for mass, doubt in (near, 0.3), (step @ near, 0.1), (pagerank(view, start, _STEPS, 0.1), 0.01):
-        means = mass[nodes, :-1] / (mass[nodes, -1:] + doubt * len(seen) / len(view))
-        signals += np.hsplit(means, 2)
-    return np.stack(signals)
+def _start(view: View, count: int) -> np.ndarray:
+    """The scores of the mean label."""
+    return view.known.target.unlink(view.known.prior[None]).repeat(count, axis=0)
 
 
-def _stack(target: Target, signals: np.ndarray, encoded: np.ndarray) -> dict[str, np.ndarray]:
-    """a and b with the least penalised loss. All outputs share a."""
-    count = len(signals)
-
-    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = np.tensordot(flat[:count].astype(np.float32), signals, 1) + flat[count:].astype(np.float32)
-        errors = target.link(scores) - encoded
-        gradient = np.concatenate([np.tensordot(signals, errors, 2), errors.sum(axis=0)])
-        loss = target.loss(scores, encoded).sum(dtype=float) + _STACK_PENALTY * flat @ flat / 2
-        return loss / len(encoded), (gradient + _STACK_PENALTY * flat) / len(encoded)
-
-    start = np.zeros(count + encoded.shape[1])
-    flat = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 50}).x
-    return {"mix": flat[:count].astype(np.float32), "bias": flat[count:].astype(np.float32)}
+def _sizes(view: View) -> np.ndarray:
+    return view.examples.readout(np.log1p(np.diff(view.adjacency.indptr), dtype=np.float32))

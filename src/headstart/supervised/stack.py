@@ -1,0 +1,95 @@
+"""The stack: a small generalised linear model that corrects a first guess by some signals.
+
+    prediction = link(start + sum_j w_j signal_j)
+
+All outputs share the weights, so a few dozen labels can fit them, and a penalty draws them towards what is
+expected. They minimise the target's loss on predictions that were made out of fold, so the
+result is calibrated.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from headstart.supervised.target import Target
+
+# So many outputs of examples settle a few dozen weights.
+_MOST_CELLS, _FEWEST_ROWS = 50_000, 500
+_MOST_STEPS, _SETTLED = 25, 0.05
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stack:
+    """What a stack learns from: m labelled examples.
+
+    Attributes:
+        start, signals: (m, k) scores, and (j, m, k).
+        fold_of: (m,) the fold of each.
+        telling: (m,) False where the other folds have no label like this one, so that it could only mislead.
+        expected, penalties: (j,) the mean and the precision of each weight's prior.
+    """
+
+    target: Target
+    start: np.ndarray
+    signals: np.ndarray
+    encoded: np.ndarray
+    fold_of: np.ndarray
+    telling: np.ndarray
+    expected: np.ndarray
+    penalties: np.ndarray
+
+    def fit(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """(j,) weights, by Newton's method from the given ones."""
+        most = max(_MOST_CELLS // self.encoded.shape[1], _FEWEST_ROWS)
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.telling))[:most]
+        return self._of(np.sort(rows))._minimised(self.expected if weights is None else weights)
+
+    def out_of_fold(self, weights: np.ndarray) -> np.ndarray:
+        """(m, k) predictions, each by the weights of the other folds, which are sought from these."""
+        predictions = np.empty_like(self.encoded)
+        for fold in np.unique(self.fold_of):
+            own = self.fold_of == fold
+            others = replace(self, telling=self.telling & ~own).fit(weights)
+            predictions[own] = self.target.link(self._of(np.flatnonzero(own))._scores(others))
+        return predictions
+
+    def _minimised(self, weights: np.ndarray) -> np.ndarray:
+        loss = self._loss(weights)
+        for _ in range(_MOST_STEPS):
+            step = self._newton_step(weights)
+            while not (lower := self._loss(weights - step)) <= loss and np.abs(step).max() > 1e-6:
+                step /= 2
+            weights = weights - step
+            if not loss - lower > _SETTLED:
+                break
+            loss = lower
+        return weights.astype(np.float32)
+
+    def _of(self, rows: np.ndarray) -> Self:
+        signals = self.signals.take(rows, axis=1)
+        by_row = {name: getattr(self, name)[rows] for name in ("start", "encoded", "fold_of", "telling")}
+        return replace(self, signals=signals, **by_row)
+
+    def _scores(self, weights: np.ndarray) -> np.ndarray:
+        return self.start + np.tensordot(weights.astype(np.float32), self.signals, 1)
+
+    def _loss(self, weights: np.ndarray) -> float:
+        losses = self.target.loss(self._scores(weights), self.encoded)
+        return float(losses.sum(dtype=float) + self.penalties @ (weights - self.expected) ** 2 / 2)
+
+    def _newton_step(self, weights: np.ndarray) -> np.ndarray:
+        predictions, shape = self.target.link(self._scores(weights)), (len(weights), self.encoded.size)
+        flat = self.signals.reshape(shape)
+        gradient = flat @ (predictions - self.encoded).ravel() + self.penalties * (weights - self.expected)
+        hessian = self.target.derivative(predictions, self.signals).reshape(shape) @ flat.T
+        return np.linalg.solve(hessian + np.diag(self.penalties), gradient)
+
+
+def stacked(start: np.ndarray, signals: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """The scores. Signals are added as they come, so only one need be in memory."""
+    scores = start.astype(np.float32)
+    for weight, signal in zip(weights, signals, strict=True):
+        scores += weight * signal
+    return scores
