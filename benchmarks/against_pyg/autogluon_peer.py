@@ -50,7 +50,7 @@ def predict(folder, metric, preset, seed):
         eval_metric=metric.replace("-", "_"),
         path=folder / "models",
         verbosity=0,
-        learner_kwargs={"label_count_threshold": 1, "random_state": seed},
+        learner_kwargs={"label_count_threshold": 2, "random_state": seed},
     )
     # A second level, and the test of whether it helps, would take most of so short a time.
     predictor.fit(

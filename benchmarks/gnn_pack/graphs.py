@@ -1,34 +1,42 @@
-"""The datasets of the `gnn` pack: real graphs at a label budget, and a few variants of them."""
+"""The tasks of the `gnn` pack: graphs at several label budgets, and a few variants of them."""
 
 import csv
 import sys
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from headstart import read_graph
-from headstart.graphs.split import split_nodes
 from headstart.supervised.parts import Part
 
-sys.path.append(str(Path(__file__).parents[1] / "targets"))
-from task_graphs import TaskGraph, task_graphs
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("targets", "gnn_pack")]
+from generated import NODES, RULES, generate
+from task_graphs import task_graphs
 
 MOST_NODES, MOST_EDGES = 6000, 80_000
-TINY = 500
-SHARES = {"scarce": 0.1, "plentiful": 0.6}
+SHARES = {"scarce": 0.05, "moderate": 0.2, "plentiful": 0.6}
 FEWEST_LABELS = 60
-
-# Graphs with features take the two label budgets in turn, as do those without, by name within families.
 # Homophilous graphs without features are few, so some have theirs removed.
-STRIPPED = ("cora", "amazon_photo", "citeseer_full")
+STRIPPED = ("cora", "amazon_photo")
+# Too few of their nodes, or of their positives, are labelled for several budgets.
+LEFT_OUT = ("amazon_books", "bitcoin_otc_fraud")
+# The families of the six graphs on which nothing is tuned. They join the pack once those have been measured.
+UNSEEN = ("citeseer", "github", "deezer_europe", "internet_as", "webkb", "telegram")
 
 
 @dataclass(frozen=True)
 class Task:
+    """`whole` reads the graph. `about` has its row of an index."""
+
     graph: str
-    budget: str
+    whole: Callable
+    metric: str
     about: dict
+    budget: str = ""
     stripped: bool = False
 
     @property
@@ -36,52 +44,60 @@ class Task:
         return f"{self.graph}{'-featureless' * self.stripped}-{self.budget}"
 
     @property
-    def size(self):
-        """A rough cost, to take the cheap tasks first."""
-        return min(int(self.about["nodes"]), MOST_NODES) + min(int(self.about["edges"]), MOST_EDGES) / 10
+    def family(self):
+        return self.about["family"]
 
-    @property
-    def metric(self):
-        """ROC-AUC tells two-class models apart with far less noise than accuracy."""
-        others = {"regression": "r2", "multilabel": "average-precision"}
-        return others.get(self.about.get("kind")) or (
-            "roc-auc" if self.about["classes"] == "2" else "accuracy"
-        )
-
-    def whole(self, data):
-        if self.about.get("kind") in ("regression", "multilabel"):
-            source = TaskGraph(data, self.about)
-            return source.read(source.labels, words=True)
-        return read_graph(data / "graphs" / f"{self.graph}.npz")
-
-    def read(self, data):
-        """The graph with every label, sampled down if it is large."""
-        graph = self.whole(data)
+    def read(self):
+        """The graph, sampled down if it is large. All labelled nodes beyond the budget are test nodes."""
+        graph = self.whole()
         if self.stripped:
             graph = replace(graph, features=np.empty((len(graph.ids), 0), np.float32), feature_names=())
-        return sampled(replace(graph, split=None))
-
-    def splits(self, graph):
-        """The graph with a supplied split: three for a tiny one. All other labelled nodes are tested."""
+        graph = sampled(replace(graph, split=None))
         labelled = np.flatnonzero(graph.labelled)
         count = max(round(SHARES[self.budget] * len(labelled)), FEWEST_LABELS)
-        for seed in range(3 if len(graph.ids) < TINY else 1):
-            parts = np.where(graph.labelled, Part.TEST, Part.NONE)
-            parts[np.random.default_rng(seed).choice(labelled, count, replace=False)] = Part.TRAIN
-            # One fold, also where `fit` would cross-validate.
-            parts[split_nodes(replace(graph, split=parts)).folds[0][1]] = Part.VALIDATION
-            yield replace(graph, split=parts)
+        parts = np.where(graph.labelled, Part.TEST, Part.NONE)
+        parts[np.random.default_rng(0).choice(labelled, count, replace=False)] = Part.TRAIN
+        return replace(graph, split=parts)
 
 
 def tasks(data: Path):
+    """Graphs take the budgets in turn: two each, or one if they are tiny or their family is large.
+
+    They come in an order in which any beginning is a varied pack.
+    """
+    graphs, found = [graph for graph in _graphs(data) if graph.family not in UNSEEN], []
+    sizes = Counter(graph.family for graph in graphs)
+    for turn, graph in enumerate(graphs):
+        budgets = np.roll(list(SHARES), turn).tolist()
+        if int(graph.about["nodes"]) < 300:
+            budgets = ["plentiful"]
+        found += [replace(graph, budget=each) for each in budgets[: 1 if sizes[graph.family] > 4 else 2]]
+    return [found[position] for position in np.random.default_rng(0).permutation(len(found))]
+
+
+def _graphs(data):
+    """ROC-AUC tells two-class models apart with far less noise than accuracy."""
     with (data / "graphs/INDEX.csv").open() as file:
-        rows = {row["name"]: row for row in csv.DictReader(file)}
-    order = sorted(rows.values(), key=lambda row: (row["features"] == "0", row["family"], row["name"]))
-    budgets = list(SHARES)
-    real = [Task(row["name"], budgets[turn % 2], row) for turn, row in enumerate(order)]
-    stripped = [Task(name, budgets[turn % 2], rows[name], True) for turn, name in enumerate(STRIPPED)]
-    others = [Task(each.name, budgets[turn % 2], each.about) for turn, each in enumerate(task_graphs(data))]
-    return sorted(real + stripped + others, key=lambda task: task.size)
+        rows = sorted(csv.DictReader(file), key=lambda row: (row["family"], row["name"]))
+    for row in rows:
+        whole = partial(read_graph, data / "graphs" / f"{row['name']}.npz")
+        graph = Task(row["name"], whole, "roc-auc" if row["classes"] == "2" else "accuracy", row)
+        yield graph
+        if graph.graph in STRIPPED:
+            yield replace(graph, stripped=True)
+    metrics = {"regression": "r2", "multilabel": "average-precision", "fraud": "roc-auc", "mixed": "roc-auc"}
+    for each in task_graphs(data, metrics):
+        if each.name not in LEFT_OUT:
+            yield Task(each.name, partial(_read_tables, each), metrics[each.about["kind"]], each.about)
+    for rule, (family, metric) in RULES.items():
+        about = {"family": family, "nodes": NODES, "domain": "generated", "credit": "Generated by headstart."}
+        yield Task(f"generated_{rule.__name__}", partial(generate, rule), metric, about)
+
+
+def _read_tables(source):
+    if source.about["kind"] in ("fraud", "mixed"):
+        return read_graph(source.edges, nodes=source.nodes, label=source.label_names, name=source.name)
+    return source.read(source.labels, words=True)
 
 
 def sampled(graph, most_nodes=MOST_NODES):

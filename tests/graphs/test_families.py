@@ -44,9 +44,11 @@ DESIGNS = {
     "gat": ("gnn", {"propagation": "gat", "root": True, "depth": 1}),
     "ppr": ("gnn", {"propagation": "ppr", "depth": 2, "norm": "batch"}),
     "mlp": ("gnn", {"propagation": "none", "labels": True}),
+    "deep": ("gnn", {"model": "deep", "depth": 3, "labels": True, "structure": True}),
+    "deep gcn": ("gnn", {"model": "deep", "propagation": "gcn", "depth": 3, "input_dropout": 0.5}),
     "linear": ("gnn", {"model": "linear"}),
     "label-propagation": ("gnn", {"model": "label-propagation"}),
-    "boosted": ("gnn", {"model": "boosted", **EXTRAS}),
+    "boosted": ("gnn", {"model": "boosted", "extremes": True, **EXTRAS}),
     "ridge": ("ridge", {"hops": 2}),
     "stacked-ridge": ("ridge", {"model": "stacked-ridge"}),
     "portable ridge": ("ridge", {"model": "stacked-ridge", "labels": False, "steps": 0}),
@@ -56,7 +58,7 @@ DESIGNS = {
     "a user's PyG module": ("mine", {}),
 }
 # The networks of one family differ only in their layers, and those know no target.
-ONLY_CLASSES = "gcn", "directed", "gat", "ppr", "mlp", "portable ridge"
+ONLY_CLASSES = "gcn", "directed", "gat", "ppr", "mlp", "portable ridge", "deep gcn"
 CASES = [
     (name, kind) for name in DESIGNS for kind in TARGETS if kind == "category" or name not in ONLY_CLASSES
 ]
@@ -82,8 +84,8 @@ class Case(NamedTuple):
         return self.design.learner().predict(self.model.folds[0], self.view)
 
     def is_like(self, predictions, tolerance):
-        """In closed form, the model's own predictions of its training nodes are made out of fold."""
-        rows = (self.problem.fold_of < 0) | (not self.design.family.closed_form)
+        """Some models give their training nodes their labels, or predictions that are made out of fold."""
+        rows = self.problem.fold_of < 0
         return predictions[rows] == pytest.approx(self.model.predictions[rows], abs=tolerance)
 
 

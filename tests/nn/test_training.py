@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from headstart.nn.device import device as best_device
 from headstart.nn.optimizer import Optimizer
-from headstart.nn.training import LabelledBatch, infer, train_with_early_stopping
+from headstart.nn.training import LabelledBatch, Schedule, train_with_early_stopping
 
 on_each_device = pytest.mark.parametrize("device", sorted({"cpu", best_device().type}))
 
@@ -41,14 +41,26 @@ def train(validation_labels, *, scores=None, learning_rate=0.1, device="cpu", **
     loss = nn.CrossEntropyLoss(reduction="none")
     batch = LabelledBatch(x, torch.tensor([0, 1], device=device), loss)
     examples = lambda: [batch], LabelledBatch(x, torch.tensor(validation_labels, device=device), loss)
-    options = {"epochs": 50, "patience": 3, "score": lambda _: next(scores)} | options
+    options = {"schedule": Schedule(epochs=50, patience=3), "score": lambda _: next(scores)} | options
     return network, train_with_early_stopping(network, optimizer, *examples, **options)
 
 
 def test_it_stops_after_patience_and_restores_the_best_epoch():
     network, training = train([1, 0], scores=[0.1, 0.9, 0.2, 0.3, 0.4, 1.0])
     assert (training.epochs, training.best_epoch, training.timed_out) == (5, 2, False)
-    assert_close(infer(network, torch.eye(2)).numpy(), training.scores)
+    assert_close(network.state_dict(), train([0, 1], schedule=Schedule(epochs=2))[0].state_dict())
+
+
+def test_an_average_is_evaluated_now_and_then_and_at_the_end():
+    reported = []
+    schedule = Schedule(epochs=42, every=10, averaged=True)
+    averaged, _ = train([0, 1], schedule=schedule, report=lambda epoch, _: reported.append(epoch))
+    assert reported == [10, 20, 30, 40, 42]
+    weights = [train([0, 1], schedule=Schedule(epochs=epoch))[0].weight.detach() for epoch in range(1, 43)]
+    expected = weights[9]
+    for epoch in range(11, 43):
+        expected = expected + 10 / epoch * (weights[epoch - 1] - expected)
+    assert_close(averaged.weight.detach(), expected)
 
 
 def test_it_goes_on_while_only_the_loss_improves():

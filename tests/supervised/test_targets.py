@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
+from torch_geometric.data import Data
 
 from headstart import InputError, NodeClassifier, NodeRegressor, load, read_graph, recommend
 from headstart.graphs.split import split_nodes
@@ -168,6 +169,17 @@ def test_its_pyg_module_gives_what_it_predicts(kind, tables):
     found = {"category": output.softmax(dim=1), "tags": output.sigmoid(), "number": output[:, 0]}[kind]
     expected = model.predict(graph) if kind == "number" else model.predict_proba(graph)
     assert found.numpy() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("form", ["npz", "pyg"])
+def test_a_graphs_own_array_of_labels_is_read_as_its_kind(kind, tables, tmp_path, form):
+    graph = read_graph(tables[0], nodes=tables[1], label="topic")
+    arrays = {"edge_index": np.stack(graph.edges.nonzero()), "y": graph.labels}
+    np.savez(tmp_path / "graph.npz", **arrays)
+    data = Data(**{name: torch.tensor(array) for name, array in arrays.items()})
+    again = read_graph(tmp_path / "graph.npz" if form == "npz" else data)
+    assert again.target.kind == kind
+    np.testing.assert_allclose(again.labels, graph.labels, rtol=1e-6)
 
 
 def test_the_other_estimator_refuses_it(kind, tables):

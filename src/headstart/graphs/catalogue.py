@@ -4,6 +4,7 @@ from itertools import chain
 
 from headstart.graphs.models.boosted import BoostedFamily
 from headstart.graphs.models.cells import CellSpace
+from headstart.graphs.models.deep import DeepFamily
 from headstart.graphs.models.gnn import GnnFamily
 from headstart.graphs.models.graphsage import SageSpace
 from headstart.graphs.models.label_propagation import PropagationFamily
@@ -16,11 +17,13 @@ from headstart.supervised.family import ModelSpace
 
 GNN = ModelSpace.from_families(
     "gnn",
-    {GnnFamily(): 40, BoostedFamily(): 7, LinearFamily(): 1, PropagationFamily(): 2},
+    {GnnFamily(): 30, DeepFamily(): 10, BoostedFamily(): 7, LinearFamily(): 1, PropagationFamily(): 2},
     prunes=True,
     guide=(
-        "A graph neural network, boosted trees or a linear model on features propagated some hops, or label "
-        "propagation for some steps. A network with the propagation ppr or none has a depth of 1 or 2. "
+        "A graph neural network, a deep residual one, boosted trees or a linear model on features propagated "
+        "some hops, or label propagation for some steps. A network with the propagation ppr or none has a "
+        "depth of 1 or 2. extremes adds the neighbours' minimum, maximum and spread, and selected takes the "
+        "most telling of many columns as they are. "
         "root gives a node weights of its own. structure, adjacency and labels add structural features, rows "
         "of the adjacency and nearby known labels as input. balanced gives rare classes more weight."
     ),

@@ -34,8 +34,8 @@ def structural_features(adjacency: sparse.csr_array) -> np.ndarray:
         around(bins),
         neighbour_size,
         np.sqrt(np.maximum(around(size**2) - neighbour_size**2, 0)),
-        _extreme(np.minimum, adjacency, size),
-        _extreme(np.maximum, adjacency, size),
+        extreme(np.minimum, adjacency, size),
+        extreme(np.maximum, adjacency, size),
         around(neighbour_size),
         _log_scale(edges @ degree),  # walks of two steps
         coefficient,
@@ -56,7 +56,7 @@ def _soft_bins(degree: np.ndarray) -> np.ndarray:
     return np.maximum(1 - np.abs(position[:, None] - np.arange(DEGREE_BINS)), 0)
 
 
-def _extreme(pick: np.ufunc, adjacency: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+def extreme(pick: np.ufunc, adjacency: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """(n,) the least or greatest of `values` among each node's neighbours, or 0 without any."""
     linked = degrees(adjacency) > 0
     extremes = np.zeros(len(values))

@@ -10,6 +10,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from headstart.nn.dense import Constant, product
 from headstart.nn.propagation import Propagation
 from headstart.nn.sparse import Sparse
 
@@ -83,9 +84,30 @@ class Field:
         """The features of the nodes within `hops`."""
         return self._rows("features", self.inputs.features, hops)
 
+    def is_features(self, x: Tensor | Sparse) -> bool:
+        """Whether it is what `features` gave, with no dropout."""
+        return x is self._kept.get(key := ("features", x.shape[0], x.shape[0]), self.inputs.kept.get(key))
+
+    def constant(self, hops: float) -> Constant:
+        """The same as `features`, for products."""
+        return self._constant(self.features(hops))
+
+    def product(self, x: Tensor | Sparse, weight: Tensor) -> Tensor:
+        return self._constant(x) @ weight if self.is_features(x) else product(x, weight)
+
+    def propagated(self, propagation: Propagation, hops: float, features: Tensor) -> Constant:
+        """P X for the nodes within `hops`. It is computed once, for all epochs and all trials."""
+        rows = self._within(hops)
+        return self._keep(
+            (propagation, Constant),
+            rows,
+            rows,
+            lambda: Constant(self.block(propagation, hops, features) @ features),
+        )
+
     def maximum(self, x: Tensor | Sparse, hops: float) -> Tensor | Sparse:
         """For each node within `hops`, the maximum of its neighbours' rows. That of the features is kept."""
-        if x is self._kept.get(key := ("features", x.shape[0], x.shape[0]), self.inputs.kept.get(key)):
+        if self.is_features(x):
             return self._rows("maxima", self.inputs.maxima, hops)
         assert isinstance(x, Tensor)
         return self.block(Propagation.MEAN, hops, x).maximum(x)
@@ -113,6 +135,10 @@ class Field:
             return Sparse.from_scipy(sparse.csr_array(entries, shape=(len(rows), len(columns))), x.device)
 
         return x if len(rows) == len(columns) else self._keep("narrow", rows, columns, build) @ x
+
+    def _constant(self, features: Tensor | Sparse) -> Constant:
+        nodes = self._nodes_of(features)
+        return self._keep(Constant, nodes, nodes, lambda: Constant(features))
 
     def _rows(self, kind: str, matrix: np.ndarray | sparse.csr_array, hops: float) -> Tensor | Sparse:
         nodes = self._within(hops)

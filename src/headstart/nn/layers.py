@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
+from headstart.nn.dense import product
 from headstart.nn.field import Field
 from headstart.nn.propagation import Propagation
 from headstart.nn.sparse import Sparse
 
 # One multiply-add costs about this many times more in a sparse product than in a dense one.
 _SPARSE_COST = 4
-_FEW_COLUMNS = 32
 
 
 def _uniform(bound: float, *shape: int) -> nn.Parameter:
@@ -32,11 +32,13 @@ def _bias(inputs: int, outputs: int, glorot: bool) -> nn.Parameter:
     return _uniform(0 if glorot else math.sqrt(1 / inputs), outputs)
 
 
-def _product(x: Tensor | Sparse, weight: Tensor) -> Tensor:
-    if isinstance(x, Tensor) and weight.shape[1] <= _FEW_COLUMNS:
-        # For a narrow result BLAS is several times quicker, both ways, with the weight stored by column.
-        weight = weight.T.contiguous().T
-    return x @ weight
+def _own_product(x: Tensor | Sparse, weight: Tensor, field: Field, hops: float) -> Tensor:
+    """X W for the nodes within `hops`."""
+    if field.is_features(x):
+        return field.constant(hops) @ weight
+    if isinstance(x, Tensor) and weight.shape[0] <= weight.shape[1]:
+        return product(field.narrow(x, hops), weight)
+    return field.narrow(product(x, weight), hops)
 
 
 class Linear(nn.Module):
@@ -48,16 +50,14 @@ class Linear(nn.Module):
         self.bias = _bias(inputs, outputs, glorot=False)
 
     def forward(self, x: Tensor | Sparse) -> Tensor:
-        return _product(x, self.weight).add_(self.bias)
+        return product(x, self.weight).add_(self.bias)
 
 
 class Own(Linear):
     """`Linear` as a graph layer that looks at no neighbour."""
 
     def forward(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:  # type: ignore[override]
-        if isinstance(x, Sparse):
-            return field.narrow(super().forward(x), hops)
-        return super().forward(field.narrow(x, hops))
+        return _own_product(x, self.weight, field, hops).add_(self.bias)
 
 
 class Convolution(nn.Module):
@@ -78,17 +78,16 @@ class Convolution(nn.Module):
     def forward(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:
         result = self._gathered(x, field, hops)
         if self.root is not None:
-            if isinstance(x, Tensor) and self.root.shape[0] <= self.root.shape[1]:
-                result.addmm_(field.narrow(x, hops), self.root)
-            else:
-                result.add_(field.narrow(_product(x, self.root), hops))
+            result.add_(_own_product(x, self.root, field, hops))
         return result.add_(self.bias)
 
     def _gathered(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:
+        if isinstance(x, Tensor) and field.is_features(x):
+            return field.propagated(self.propagation, hops, x) @ self.weight
         block = field.block(self.propagation, hops, x)
         if isinstance(x, Tensor) and self._cheaper_to_propagate_first(block):
-            return _product(block @ x, self.weight)
-        return block @ _product(x, self.weight)
+            return product(block @ x, self.weight)
+        return block @ field.product(x, self.weight)
 
     def _cheaper_to_propagate_first(self, block: Sparse) -> bool:
         (rows, columns), (inputs, outputs) = block.shape, self.weight.shape
@@ -103,7 +102,7 @@ class MaxConvolution(Convolution):
         super().__init__(inputs, outputs, Propagation.MEAN, root=True, glorot=False)
 
     def _gathered(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:
-        return _product(field.maximum(x, hops), self.weight)
+        return product(field.maximum(x, hops), self.weight)
 
 
 class Arma(Convolution):
@@ -137,7 +136,7 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor | Sparse, field: Field, hops: float) -> Tensor:
         block = field.block(Propagation.CLOSED_WEIGHTED if self.weighted else Propagation.CLOSED_SUM, hops, x)
-        hidden = _product(x, self.weight)
+        hidden = field.product(x, self.weight)
         vectors = torch.cat([torch.block_diag(*self.sender), torch.block_diag(*self.receiver)])
         sent, received = (hidden @ vectors.T).chunk(2, dim=1)
         received = field.narrow(received, hops)

@@ -2,14 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from headstart.nn.dense import quick_products
 from headstart.nn.optimizer import Optimizer
 
 
@@ -30,13 +33,32 @@ class LabelledBatch:
         return (losses if self.weights is None else losses * self.weights).mean()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """How long a training may last.
+
+    Attributes:
+        patience: It ends when neither the validation score nor the loss has improved for so many epochs.
+        every: So many epochs lie between two evaluations.
+        averaged: A moving average of the weights is evaluated, and kept. It is steadier than the latest.
+    """
+
+    epochs: int = 1000
+    patience: int = 50
+    every: int = 1
+    averaged: bool = False
+
+    def after(self, best_epoch: int | None) -> Self:
+        """A refit goes on for half as long again."""
+        return replace(self, epochs=math.ceil(best_epoch / 2)) if best_epoch else self
+
+
 @dataclass(frozen=True)
 class Training:
-    """How a training ended. `scores` are those of the validation rows at the best epoch."""
+    """How a training ended."""
 
     epochs: int
     best_epoch: int
-    scores: np.ndarray
     timed_out: bool
 
 
@@ -55,15 +77,19 @@ def infer(network: nn.Module, inputs: Any) -> Tensor:
     return network.eval()(inputs)
 
 
-def _epochs_until(deadline: float, limit: int) -> Iterator[int]:
-    """1, 2, ... `limit`, stopping early to leave the caller one epoch's time before the deadline."""
-    for epoch in range(1, limit + 1):
-        started = time.time()
-        yield epoch
-        if time.time() + 2 * (time.time() - started) > deadline:
-            return
+@torch.no_grad()
+def _follow(average: nn.Module, network: nn.Module, epoch: int) -> None:
+    """The average reaches back over a tenth of the epochs so far."""
+    for own, latest in zip(
+        chain(average.parameters(), average.buffers()),
+        chain(network.parameters(), network.buffers()),
+        strict=True,
+    ):
+        if own.is_floating_point():
+            own.lerp_(latest, min(10 / epoch, 1))
 
 
+@quick_products()
 def train_with_early_stopping(
     network: nn.Module,
     optimizer: Optimizer,
@@ -71,33 +97,39 @@ def train_with_early_stopping(
     validation: LabelledBatch,
     *,
     score: Callable[[np.ndarray], float],
-    epochs: int,
-    patience: int,
+    schedule: Schedule,
     deadline: float = math.inf,
     report: Callable[[int, float], bool] = lambda epoch, score: False,
 ) -> Training:
     """Train on `batches` each epoch, and keep the weights that scored best; the lower loss breaks ties.
 
-    It stops when neither the validation score nor the loss has improved for `patience` epochs. The
-    loss counts because a slow optimiser can improve it for long before any prediction changes. It also
-    stops when `report`, given the epoch and the best score so far, says so.
+    The loss counts towards the patience because a slow optimiser can improve it for long before any
+    prediction changes. Training also stops when `report`, given the epoch and the best score so far, says so.
     """
+    evaluated = deepcopy(network) if schedule.averaged else network
     best, lowest_loss, improved = (-math.inf, -math.inf), math.inf, 0
-    for epoch in _epochs_until(deadline, epochs):
+    for epoch in range(1, schedule.epochs + 1):
+        started = time.time()
         for batch in batches():
             step(network, optimizer, batch)
-        output = infer(network, validation.inputs)
+        if schedule.averaged:
+            _follow(evaluated, network, epoch)
+        # Time must be left for this evaluation, and for the caller's.
+        last = epoch == schedule.epochs or time.time() + 3 * (time.time() - started) > deadline
+        if epoch % schedule.every and not last:
+            continue
+        output = infer(evaluated, validation.inputs)
         loss = validation.loss(output).item()
         if not math.isfinite(loss):
             raise FloatingPointError("training diverged")
-        scores = output.cpu().numpy()
-        merit = score(scores), -loss
+        merit = score(output.cpu().numpy()), -loss
         if merit > best:
-            best, best_epoch, best_scores, improved = merit, epoch, scores, epoch
-            weights = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+            best, best_epoch, improved = merit, epoch, epoch
+            weights = {name: tensor.clone() for name, tensor in evaluated.state_dict().items()}
         if loss < lowest_loss:
             lowest_loss, improved = loss, epoch
-        if stopped := report(epoch, best[0]) or epoch - improved >= patience:
+        stopped = report(epoch, best[0]) or epoch - improved >= schedule.patience
+        if stopped or last:
             break
     network.load_state_dict(weights)
-    return Training(epoch, best_epoch, best_scores, epoch < epochs and not stopped)
+    return Training(epoch, best_epoch, epoch < schedule.epochs and not stopped)

@@ -45,19 +45,22 @@ def cross_fit(design: Design, problem: Problem, budget: TrainBudget) -> tuple[Tr
     """Fit each fold within its share of the time, and validate it."""
     if design.family.closed_form:
         return _in_closed_form(design.learner(), problem)
-    learner, fits, validation = design.learner(), list[Fitted](), []
+    learner, fits, views = design.learner(), list[Fitted](), []
     for (train, held_out), deadline in shares(problem.folds, budget.deadline):
-        view = problem.knowing(problem.target.only(problem.labels, train))
+        views.append(problem.knowing(problem.target.only(problem.labels, train)))
         own = replace(budget, deadline=deadline, seed=budget.seed + len(fits))
-        fits.append(fit := learner.fit(view, problem.validating(held_out, problem.labels), own))
-        _check_weights(fit.weights)
-        validation.append(
-            predict(learner, [fit.weights], view)[held_out] if fit.validation is None else fit.validation
-        )
+        fits.append(learner.fit(views[-1], problem.validating(held_out, problem.labels), own))
+        _check_weights(fits[-1].weights)
     folds = tuple(fit.weights for fit in fits)
-    trained = Trained(
-        folds, predict(learner, folds, problem.knowing(problem.training_labels)), np.concatenate(validation)
-    )
+    predictions = predict(learner, folds, problem.knowing(problem.training_labels) if folds[1:] else views[0])
+
+    def validated(fit: Fitted, view: View, rows: np.ndarray) -> np.ndarray:
+        if fit.validation is not None:
+            return fit.validation
+        return (predict(learner, [fit.weights], view) if folds[1:] else predictions)[rows]
+
+    validation = map(validated, fits, views, (rows for _, rows in problem.folds), strict=True)
+    trained = Trained(folds, predictions, np.concatenate(list(validation)))
     measures = Measures(
         status=Status.TIMED_OUT if any(fit.timed_out for fit in fits) else Status.COMPLETE,
         score=problem.validation.gain(trained.validation),

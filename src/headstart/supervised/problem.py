@@ -22,7 +22,7 @@ class Problem[V: View]:
     Attributes:
         folds: Those of a trial, which trains once for each.
         fold_of: (m,) for a model in closed form, the fold of each example that it learns from, or -1.
-            It learns from the validation examples too, unless they are the user's or were chosen to lie apart.
+            Validation examples are among them, unless they are the user's or were chosen to lie apart.
     """
 
     view: V

@@ -12,7 +12,8 @@ from headstart.boosting import load_lightgbm, safe_threads
 from headstart.graphs.models import parameters as shared
 from headstart.graphs.models.basis import reduced, reduction
 from headstart.graphs.models.label_hints import hints, training_hints
-from headstart.graphs.models.parameters import EXTRAS, choice
+from headstart.graphs.models.parameters import EXTRAS, choice, flag
+from headstart.graphs.structural import extreme
 from headstart.graphs.view import View
 from headstart.knowledge.records import Config
 from headstart.nn.propagation import Propagation
@@ -26,6 +27,7 @@ _PATIENCE = 20
 # Wider features are first reduced to their leading singular directions.
 _WIDEST = 128
 _DIRECTIONS = 48
+_SELECTED, _MOST_AGGREGATED = 96, 32
 
 
 class BoostedFamily(Family):
@@ -35,6 +37,8 @@ class BoostedFamily(Family):
         choice("leaves", {16: 2, 4: 2, 64: 1}),
         choice("learning_rate", {0.1: 2, 0.03: 1}),
         choice("column_share", {0.3: 1, 0.8: 1}),
+        flag("extremes", 1, 1, lambda config: config["hops"] != 0),
+        flag("selected", 1, 1),
         *EXTRAS,
     )
 
@@ -55,6 +59,9 @@ class BoostedFamily(Family):
 
     def peak_bytes(self, config: Config, view: View, outputs: int, folds: int) -> float:
         columns = (own_parameters(config)["hops"] + 1) * min(shared.input_columns(config, view), _WIDEST)
+        columns += 5 * _MOST_AGGREGATED * bool(config.get("extremes")) + _WIDEST * bool(
+            config.get("selected")
+        )
         return 4 * (shared.output_floats(config, view, outputs) + 5 * len(view) * columns)
 
 
@@ -63,6 +70,10 @@ class Boosted:
     """LightGBM on [X, M X, ..., M^hops X], where M takes the mean over neighbours.
 
     The target says which forests there are. Each is saved as LightGBM's text.
+
+    Attributes:
+        extremes: Add the neighbours' minimum, maximum and spread, and their mean in each direction.
+        selected: Wide features also give the columns that correlate most with the labels, as they are.
     """
 
     hops: int
@@ -72,9 +83,13 @@ class Boosted:
     structure: bool
     labels: bool
     balanced: bool
+    extremes: bool = False
+    selected: bool = False
 
     def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
         lightgbm, known, weights = load_lightgbm(), view.known, dict(reduction(view, _WIDEST, _DIRECTIONS))
+        if self.selected and "basis" in weights:
+            weights["selected"] = _most_telling(view)
         table = self._table(weights, view, training_hints(view) if self.labels else None)
         sides = (known.rows, known.encoded), (validation.rows, validation.encoded)
         forests = zip(
@@ -117,6 +132,11 @@ class Boosted:
         blocks = [x.toarray() if isinstance(x, sparse.csr_array) else x]
         for _ in range(self.hops):
             blocks.append(view.matrix(Propagation.MEAN) @ blocks[-1])
+        if self.extremes:
+            blocks += aggregates(view, blocks[0][:, :_MOST_AGGREGATED])
+        if "selected" in weights:
+            blocks.append(sparse.csr_array(view.features[:, weights["selected"]]).toarray())
+            blocks += [view.matrix(Propagation.MEAN) @ blocks[-1][:, :_MOST_AGGREGATED]] if self.hops else []
         blocks += [view.structure()] if self.structure else []
         blocks = [*map(view.examples.readout, blocks), *([] if given is None else [given])]
         # Sums round differently in another node order, and a split must not fall between the two results.
@@ -137,6 +157,35 @@ class Boosted:
             "force_col_wise": True,
             "verbosity": -1,
         }
+
+
+def aggregates(view: View, x: np.ndarray) -> list[np.ndarray]:
+    """The neighbours' minimum, maximum and standard deviation, and their mean in each direction."""
+    step = view.matrix(Propagation.MEAN)
+    least, greatest = (
+        np.column_stack([extreme(pick, view.adjacency, column) for column in x.T])
+        for pick in (np.minimum, np.maximum)
+    )
+    exact = x.astype(float)
+    variance = step @ exact**2 - (step @ exact) ** 2
+    directions = () if view.edges is view.adjacency else (Propagation.INCOMING, Propagation.OUTGOING)
+    return [
+        least,
+        greatest,
+        np.sqrt(variance.clip(0)) * (least < greatest),
+        *(view.matrix(each) @ x for each in directions),
+    ]
+
+
+def _most_telling(view: View) -> np.ndarray:
+    """The columns whose presence correlates most with the known labels, the best first."""
+    known = view.known
+    rows: Any = view.features[view.examples.nodes[known.rows]]
+    present = (rows > 0).astype(np.float32)
+    covariances = present.T @ (known.encoded - known.encoded.mean(axis=0))
+    counts = np.asarray(present.sum(axis=0))
+    strength = np.square(covariances).sum(axis=1) / (counts * (1 - counts / len(known.rows)) + 1)
+    return np.argsort(-strength, kind="stable")[:_SELECTED]
 
 
 def _grow(forest: Any, rounds: int, deadline: float) -> tuple[int, int]:

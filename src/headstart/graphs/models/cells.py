@@ -91,10 +91,11 @@ class CellFamily(Family):
     def learner(self, config: Config, settings: CellSettings) -> Learner:
         from headstart.graphs.models.cell_network import CellNetwork
         from headstart.graphs.models.networks import NetworkLearner
+        from headstart.nn.training import Schedule
 
-        names = "learning_rate", "weight_decay", "optimizer", "epochs"
+        options = {name: getattr(settings, name) for name in ("learning_rate", "weight_decay", "optimizer")}
         build = partial(CellNetwork, Cell.from_config(config), settings)
-        return NetworkLearner(build=build, **{name: getattr(settings, name) for name in names})
+        return NetworkLearner(build=build, schedule=Schedule(epochs=settings.epochs), **options)
 
     def inputs(self, config: Config) -> Input:
         return Input.FEATURES | Input.EDGES

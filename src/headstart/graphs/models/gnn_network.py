@@ -27,6 +27,27 @@ _BRANCHES = {"directed": ["incoming", "outgoing"], "ppr": ["fc"], "none": ["fc"]
 _NORMS = {"none": nn.Identity, "layer": nn.LayerNorm, "batch": nn.BatchNorm1d}
 
 
+def block_of(kind: str, inputs: int, outputs: int, *, root: bool) -> nn.ModuleDict:
+    """The layers whose results a block adds up."""
+    names = [*_BRANCHES.get(kind, [kind]), *(["fc"] if root else [])]
+    return nn.ModuleDict({name: _LAYERS[name](inputs, outputs) for name in names})
+
+
+def block_to_pyg(block: nn.Module) -> list:
+    """The steps from `x` to that sum, `h`."""
+    from headstart.graphs.models import pyg
+
+    steps: list[pyg.Step] = []
+    for name, branch in block.named_children():
+        layer, arguments = pyg.convert(name, branch), pyg.EQUIVALENTS[name].arguments.format("x")
+        steps += (
+            [(layer, f"{arguments} -> other"), (add, "h, other -> h")]
+            if steps
+            else [(layer, f"{arguments} -> h")]
+        )
+    return steps
+
+
 class GnnNetwork(nn.Module):
     """Dropout, `depth` blocks and a linear layer. With `ppr`, personalised PageRank then smooths the scores.
 
@@ -37,14 +58,13 @@ class GnnNetwork(nn.Module):
         super().__init__()
         self.config: dict[str, Any] = dict(config)
         kind, width, depth = (self.config[name] for name in ("propagation", "width", "depth"))
-        names = _BRANCHES.get(kind, [kind]) + ["fc"] * self.config.get("root", False)
+        root = self.config.get("root", False)
         self.blocks = nn.ModuleList(
-            nn.ModuleDict({name: _LAYERS[name](width if block else features, width) for name in names})
-            for block in range(depth)
+            block_of(kind, width if block else features, width, root=root) for block in range(depth)
         )
         self.norms = nn.ModuleList(_NORMS[self.config["norm"]](width) for _ in range(depth))
         self.head = Linear(width, outputs)
-        self._reach = int(names != ["fc"])
+        self._reach = int(kind not in ("ppr", "none"))
 
     def forward(self, field: Field) -> Tensor:
         """(targets, outputs) scores."""
@@ -73,10 +93,7 @@ class GnnNetwork(nn.Module):
         config = self.config
         steps: list[pyg.Step] = [(nn.Dropout(config["input_dropout"]), "x -> x")]
         for position, (block, norm) in enumerate(zip(self.blocks, self.norms, strict=True)):
-            for count, (name, branch) in enumerate(block.named_children()):
-                arguments = pyg.EQUIVALENTS[name].arguments.format("x")
-                steps.append((pyg.convert(name, branch), f"{arguments} -> {'other' if count else 'h'}"))
-                steps += [(add, "h, other -> h")] * count
+            steps += block_to_pyg(block)
             steps.append((nn.Sequential(deepcopy(norm), nn.ReLU(), nn.Dropout(config["dropout"])), "h -> h"))
             steps.append((add, "h, x -> x") if position and config["residual"] else (nn.Identity(), "h -> x"))
         steps.append((pyg.convert("fc", self.head), "x -> x"))

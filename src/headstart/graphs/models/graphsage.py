@@ -24,7 +24,7 @@ _HIDDEN = "width", "activation", "dropout"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schedule(Settings):
+class SageSettings(Settings):
     """How long to train. The paper fixes these for each of its datasets."""
 
     epochs: int = 500
@@ -40,18 +40,21 @@ class Schedule(Settings):
 class SageFamily(Family):
     name = "graphsage"
     parameters = _CHOICES
-    settings = Schedule
+    settings = SageSettings
     exportable = True
     warm_start = True
 
-    def learner(self, config: Config, settings: Schedule) -> Learner:
+    def learner(self, config: Config, settings: SageSettings) -> Learner:
         from headstart.graphs.models.networks import NetworkLearner
         from headstart.graphs.models.sage_network import SageNetwork
+        from headstart.nn.training import Schedule
 
         options: dict[str, Any] = {
             name: config[name] for name in ("learning_rate", "weight_decay", "optimizer")
         }
-        return NetworkLearner(build=partial(SageNetwork, config), **options, **vars(settings))
+        return NetworkLearner(
+            build=partial(SageNetwork, config), schedule=Schedule(**vars(settings)), **options
+        )
 
     def inputs(self, config: Config) -> Input:
         return inputs_of(config)
@@ -63,7 +66,7 @@ class SageFamily(Family):
         training = "{optimizer} at {learning_rate:g}, decay {weight_decay:g}"
         return f"sage-{{aggregation}} {hidden}, {training}".format_map(config)
 
-    def drawing(self, config: Config, settings: Schedule) -> list:
+    def drawing(self, config: Config, settings: SageSettings) -> list:
         layer, hidden = f"sage-{config['aggregation']}", own_parameters(config)["layers"] - 1
         return ["features", *[f"{layer} {config['width']}", config["activation"]] * hidden, layer]
 

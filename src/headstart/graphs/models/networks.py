@@ -1,7 +1,6 @@
 """Training and applying a network on the whole graph, for every family that has one."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import add
@@ -21,7 +20,7 @@ from headstart.nn.device import gpu_name
 from headstart.nn.field import Field, Inputs
 from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
-from headstart.nn.training import LabelledBatch, Training, infer, train_with_early_stopping
+from headstart.nn.training import LabelledBatch, Schedule, Training, infer, train_with_early_stopping
 from headstart.runs.folder import part
 from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weights
 from headstart.supervised.target import Known, Target
@@ -70,8 +69,7 @@ class NetworkLearner:
     learning_rate: float
     weight_decay: float
     optimizer: str = "adam"
-    epochs: int = 1000
-    patience: int = 50
+    schedule: Schedule = Schedule()  # noqa: RUF009  It is frozen.
     structure: bool = False
     adjacency: bool = False
     labels: bool = False
@@ -87,10 +85,11 @@ class NetworkLearner:
     def pyg_module(self, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> nn.Module:
         from headstart.graphs.models import pyg
 
-        return pyg.mean([restored(self._network, each).to_pyg() for each in folds], target.in_torch())
+        networks: list[Any] = [restored(self._network, each) for each in folds]
+        return pyg.mean([network.to_pyg() for network in networks], target.in_torch())
 
     def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:
-        given = [HINT_GAIN * view.examples.spread(hints(view))] if self.labels else []
+        given = [self._label_inputs(view)] if self.labels else []
         return [self._features(weights, view), *given], view.edges if self.directed else view.adjacency
 
     def _fit(self, view: View, validation: Validation, budget: TrainBudget, device: torch.device) -> Fitted:
@@ -100,34 +99,49 @@ class NetworkLearner:
         network = (restored(self._network, budget.start) if budget.start else self._network(*shape)).to(
             device
         )
-        given = training_hints(view) if self.labels else None
-        train, checks = (
-            batch_of(
-                self._arguments(weights, view, rows, given, device), encoded, known, self.balanced, device
-            )
-            for rows, encoded in ((known.rows, known.encoded), (validation.rows, validation.encoded))
-        )
         training = train_with_early_stopping(
             network,
             Optimizer(network.parameters(), self.optimizer, self.learning_rate, self.weight_decay),
-            partial(iter, [train]),
-            checks,
+            *self._batches(weights, view, validation, device),
             score=lambda scores: validation.gain(known.target.link(scores)),
-            epochs=math.ceil(budget.steps / 2) if budget.steps else self.epochs,
-            patience=self.patience,
+            schedule=self.schedule.after(budget.steps),
             deadline=budget.deadline,
             report=budget.report,
         )
-        return fitted(network, shape, training, weights, known.target.link(training.scores), device)
+        return fitted(network, shape, training, weights, None, device)
 
     def _predict(self, weights: Weights, view: View, device: torch.device) -> np.ndarray:
-        given = hints(view) if self.labels else None
         with machine.threads_for(len(view)):
-            inputs = self._arguments(weights, view, np.arange(len(view.examples)), given, device)
+            inputs = self._arguments(weights, view, np.arange(len(view.examples)), device)
             scores = infer(restored(self._network, weights).to(device), inputs)
             return view.known.target.link(scores.cpu().numpy())
 
-    def _network(self, features: int, outputs: int) -> Hinted:
+    def _batches(
+        self, weights: Weights, view: View, validation: Validation, device: torch.device
+    ) -> tuple[Callable[[], Iterator[LabelledBatch]], LabelledBatch]:
+        """What gives an epoch's batches, and the batch that validates."""
+        known = view.known
+
+        def batch(rows: np.ndarray, encoded: np.ndarray) -> LabelledBatch:
+            field = self._field(weights, view, view.examples.nodes[rows], device)
+            given = (
+                torch.as_tensor(HINT_GAIN * training_hints(view)[rows], device=device)
+                if self.labels
+                else None
+            )
+            return batch_of((field, given), encoded, known, self.balanced, device)
+
+        return partial(iter, [batch(known.rows, known.encoded)]), batch(validation.rows, validation.encoded)
+
+    def _arguments(self, weights: Weights, view: View, rows: np.ndarray, device: torch.device) -> Any:
+        """What the network takes in order to predict some examples."""
+        given = torch.as_tensor(HINT_GAIN * hints(view)[rows], device=device) if self.labels else None
+        return self._field(weights, view, view.examples.nodes[rows], device), given
+
+    def _label_inputs(self, view: View) -> np.ndarray:
+        return HINT_GAIN * view.examples.spread(hints(view))
+
+    def _network(self, features: int, outputs: int) -> nn.Module:
         return Hinted(self.build(features, outputs), outputs, self.labels)
 
     def _features(self, weights: Weights, view: View) -> Matrix:
@@ -141,12 +155,9 @@ class NetworkLearner:
             return blocks[0]
         return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr", dtype=np.float32)
 
-    def _arguments(
-        self, weights: Weights, view: View, rows: np.ndarray, given: np.ndarray | None, device: torch.device
-    ) -> tuple[Field, Tensor | None]:
-        inputs, nodes = self._inputs(weights, view, device), view.examples.nodes[rows]
-        field = kept_on(device, view).setdefault((inputs, nodes.tobytes()), Field(inputs, nodes))
-        return field, None if given is None else torch.as_tensor(HINT_GAIN * given[rows], device=device)
+    def _field(self, weights: Weights, view: View, nodes: np.ndarray, device: torch.device) -> Field:
+        inputs = self._inputs(weights, view, device)
+        return kept_on(device, view).setdefault((inputs, nodes.tobytes()), Field(inputs, nodes))
 
     def _inputs(self, weights: Weights, view: View, device: torch.device) -> Inputs:
         kept = kept_on(device, view)

@@ -38,7 +38,7 @@ def inputs_of(config: Config) -> Input:
 
 
 def with_flags(description: str, config: Config) -> str:
-    flags = [name for name in ("root", "residual", "balanced") if config.get(name)]
+    flags = [name for name in ("root", "residual", "extremes", "selected", "balanced") if config.get(name)]
     return ", ".join([description, *flags]) + "".join(f" + {name}" for name in _ADDED if config.get(name))
 
 

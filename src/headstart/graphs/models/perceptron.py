@@ -26,7 +26,7 @@ from headstart.nn.layers import Linear
 from headstart.nn.optimizer import Optimizer
 from headstart.nn.propagation import Propagation
 from headstart.nn.sparse import Sparse
-from headstart.nn.training import LabelledBatch, infer, train_with_early_stopping
+from headstart.nn.training import LabelledBatch, Schedule, infer, train_with_early_stopping
 from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weights
 
 _WIDEST = 256
@@ -130,15 +130,15 @@ class Precomputed:
 
         checked = validation.sample(_CHECKED, rng)
         to_apply = _SECONDS_PER_PRODUCT * len(view.examples) * sum(p.numel() for p in network.parameters())
+        # With few nodes a round is few steps, and it takes more rounds to tell that learning has ended.
+        patience = _PATIENCE * min(math.ceil(_BATCH * _BATCHES / count), 6)
         training = train_with_early_stopping(
             network,
             Optimizer(network.parameters(), "adamw", self.learning_rate, self.weight_decay),
             batches,
             batch_of(inputs(checked.rows), checked.encoded, known, self.balanced, device),
             score=lambda scores: checked.gain(known.target.link(scores)),
-            epochs=math.ceil(budget.steps / 2) if budget.steps else _ROUNDS,
-            # With few nodes a round is few steps, and it takes more rounds to tell that learning has ended.
-            patience=_PATIENCE * min(math.ceil(_BATCH * _BATCHES / count), 6),
+            schedule=Schedule(epochs=_ROUNDS, patience=patience).after(budget.steps),
             deadline=max(budget.deadline - to_apply, (started + budget.deadline) / 2),
             report=budget.report,
         )

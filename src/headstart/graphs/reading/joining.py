@@ -13,7 +13,7 @@ from headstart.graphs.reading import keys, splits
 from headstart.graphs.reading.arrays import opened_npz
 from headstart.graphs.reading.edge_table import from_edge_table
 from headstart.graphs.reading.inputs import Inputs
-from headstart.graphs.reading.labels import label_of, obvious_label, typed_label, with_label
+from headstart.graphs.reading.labels import could_be_classes, label_of, obvious_label, typed_label, with_label
 from headstart.graphs.reading.listing import Listing, Log, numbered, positions, share_among
 from headstart.graphs.reading.sides import labelled_kind, separate_kinds, with_sides
 from headstart.tables.column import TEXT, Column
@@ -50,6 +50,8 @@ def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
         listing = _with_label_array(
             listing, typed_label(inputs.labels, np.arange(len(inputs.labels.cells)), log)
         )
+    elif listing.labels and (log.label_kind or not could_be_classes(listing.labels)):
+        listing = replace(listing, labels=typed_label(listing.labels, np.arange(len(listing.ids)), log))
     if listing.nodes and log.saved is None:
         listing = _with_roles(listing, listing.nodes, labels, inputs, log)
     if not len(listing.ids):

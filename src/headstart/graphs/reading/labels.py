@@ -59,6 +59,14 @@ def label_column(labels: Any, place: str, class_names: np.ndarray | None = None)
     return Column("", cells, Origin(place), ColumnSchema(missing=signs))
 
 
+def could_be_classes(column: Column) -> bool:
+    """A graph's own array of labels holds classes, as is the custom, unless it has lists or fractions."""
+    cells = column.cells
+    if pa.types.is_floating(cells.type):
+        return not (np.modf(cells.to_numpy(zero_copy_only=False))[0] % 1 > 0).any()
+    return not pa.types.is_nested(cells.type)
+
+
 def label_of(table: Table, log: Log) -> Column | None:
     """The column that has the role. Several yes/no columns make one of lists of their names.
 
