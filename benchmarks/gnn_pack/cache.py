@@ -8,18 +8,29 @@ from pathlib import Path
 
 import numpy as np
 
+from headstart.graphs.catalogue import GNN
 from headstart.graphs.fit import problem_of
+from headstart.graphs.footprint import Footprint
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.records import key
+from headstart.supervised.contribution import Appraiser
+from headstart.supervised.cross_fit import cross_fit
+from headstart.supervised.ensemble import Candidate
+from headstart.supervised.learner import TrainBudget
 from headstart.supervised.parts import Part
 
 HERE = Path(__file__).parent
 # Predictions are kept for a sample of the test nodes.
 MOST_TESTED, FEWEST_TESTED, MOST_CELLS = 4000, 1000, 24_000
+# As in a fit of 20 s.
+BASE_SECONDS = 4
 
 
 def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+CONFIGS = [GNN.canonical(config) for config in lines(HERE / "configs.jsonl")]
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,21 @@ class Cache:
         count = np.clip(MOST_CELLS // problem.target.width, FEWEST_TESTED, MOST_TESTED)
         rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(graph.split == Part.TEST))[:count])
         return problem.validating(rows, problem.target.recode(graph.labels, graph.target))
+
+    @cached_property
+    def base(self):
+        """What the models in closed form found, and the last one's predictions for both sides."""
+        problem = self.problem
+        designs = Footprint.from_problem(problem).simple_designs(BASE_SECONDS)
+        simple = [Candidate(each, cross_fit(each, problem, TrainBudget())[0], None, 0, 1) for each in designs]
+        model = simple[-1].model
+        problem.view.release()
+        findings = Appraiser(problem, model.validation).findings(simple)
+        return findings, model.validation, model.predictions[self.test.rows]
+
+    @property
+    def is_complete(self):
+        return all(map(self.has, CONFIGS))
 
     def has(self, config):
         return self._file(config).exists()

@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import torch
-from cache import HERE, Cache, lines
+from cache import CONFIGS, Cache
 from graphs import tasks
 from threadpoolctl import threadpool_limits
 
@@ -42,7 +42,6 @@ def main(data, names):
     threadpool_limits(1)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    configs = [GNN.canonical(config) for config in lines(HERE / "configs.jsonl")]
     for task in tasks(data):
         if names and task.graph not in names and task.name not in names:
             continue
@@ -53,7 +52,7 @@ def main(data, names):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 continue
-            for config in configs:
+            for config in CONFIGS:
                 if not cache.has(config):
                     cache.write(config, *measure(Design(GNN, config), cache.problem))
         print(f"{task.name}: {time.process_time() - started:.0f} s", flush=True)

@@ -131,7 +131,10 @@ class KnowledgeOptions(StoreOptions):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SearchOptions(KnowledgeOptions, RunOptions):
-    trials: int | None = option(COUNT, "How many models to train at most. With no limit, a fit takes 60 s.")
+    trials: int | None = option(
+        COUNT,
+        "How many models to train at most. With no limit, a fit ends when it expects no gain, or at 60 s.",
+    )
     patience: int | None = option(COUNT, "Stop after so many trials in a row without a new best.")
     stop_at: float | None = option(Form("SCORE", float), "Stop at this validation score.")
     metric: Any = option(

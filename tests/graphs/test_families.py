@@ -19,6 +19,7 @@ from headstart.nn.device import CPU
 from headstart.supervised.cross_fit import cross_fit, refit
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.learner import TrainBudget
+from headstart.supervised.pooling import Calibration
 from headstart.supervised.targets import TARGETS
 
 CATALOGUE = SHIPPED.with_families(
@@ -121,7 +122,8 @@ def test_it_describes_itself(case):
 
 
 def test_saved_it_predicts_the_same_for_nodes_in_another_order(case, tmp_path):
-    ensemble = Ensemble((Candidate(case.design, case.model, case.problem.training_labels, 0, 1),), (1.0,))
+    member = Candidate(case.design, case.model, case.problem.training_labels, 0, 1)
+    ensemble = Ensemble(members=(member,), shares=(1.0,), calibration=Calibration(), validation=None)
     split, (edges, nodes) = split_nodes(case.graph), case.tables
     NodeModel.from_ensemble(ensemble, case.problem.target, case.graph, split, case.problem).save(tmp_path)
     found = NodeModel.load(tmp_path, CATALOGUE).predict(read_graph(edges, nodes=nodes[::-1], label="topic"))

@@ -29,6 +29,7 @@ from headstart.search.jobs import Announce
 from headstart.supervised.family import Family, Input
 from headstart.supervised.parts import Part
 from headstart.supervised.plan import Plan
+from headstart.supervised.pooling import Calibration
 from headstart.supervised.problem import metric_named
 from headstart.supervised.targets import TARGETS
 from headstart.tables.drift import check_drift
@@ -147,7 +148,7 @@ class NodeEstimator(SearchOptions, Estimator):
         member = self._exported()
         from headstart.graphs.models import pyg
 
-        if member is self._fitted.spare:
+        if member in self._fitted.spares:
             warn(
                 f"PyG has no layers for the model, so the module is a runner-up: {member.design.description}."
             )
@@ -155,11 +156,12 @@ class NodeEstimator(SearchOptions, Estimator):
             warn(f"The model has no network, so the module is its {member.design.description}.")
         learner: Any = member.design.learner()
         prior = member.known.prior if member.known else np.zeros(0)
-        return pyg.to_module(learner, member.folds, self._fitted.target, prior)
+        calibration = self._fitted.calibration if self._fitted.members == (member,) else None
+        return pyg.to_module(learner, member.folds, self._fitted.target, prior, calibration or Calibration())
 
     def to_pyg_data(self, graph: Any, *, nodes: Any = None, labels: Any = None) -> Data:
         """A graph as the module of `to_pyg` takes it, with its features encoded."""
-        model = replace(self._fitted, members=(self._exported(),), spare=None)
+        model = replace(self._fitted, members=(self._exported(),), spares=())
         from headstart.graphs.models import pyg
 
         read = self._read(graph, nodes, labels)
@@ -218,14 +220,14 @@ class NodeEstimator(SearchOptions, Estimator):
         """The network with the largest share, or else another member that PyG can hold."""
         require("torch_geometric", "pyg", "Exporting to PyG")
         model = self._fitted
-        members = [each for each in (*model.members, model.spare) if each and each.design.family.exportable]
+        members = [each for each in (*model.members, *model.spares) if each.design.family.exportable]
         if not members:
             raise InputError(
                 "PyG has no layers for this model. Pass a network as --config, or fit with "
                 "--space=nas-bench-graph."
             )
         return max(
-            members, key=lambda each: (each.design.family.warm_start, each is not model.spare, each.share)
+            members, key=lambda each: (each.design.family.warm_start, each in model.members, each.share)
         )
 
     @one_thread()

@@ -36,6 +36,8 @@ def _model_lines(summary: FitSummary) -> Iterator[str]:
     tried = f"{counted(len(search.trials), 'trial')} and {counted(len(search.simple), 'simple model')}"
     score = score_text(winner.validation)
     yield f"Chosen among {tried} in {summary.seconds:.0f} s, with {score} on {summary.split.validated_on}."
+    if search.ending:
+        yield search.ending
     if llm := search.llm:
         faults = ", ".join(f"{count} {kind}" for kind, count in llm.faults.items()) or "none"
         asked = f"{llm.model} was asked for {counted(llm.designs, 'design')}"

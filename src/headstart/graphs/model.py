@@ -20,10 +20,11 @@ from headstart.runs.format_2 import node_model
 from headstart.runs.output import write_arrays, write_json
 from headstart.supervised.cross_fit import pack_folds, predict, unpack_folds
 from headstart.supervised.designs import Catalogue, Design, Recipe
-from headstart.supervised.ensemble import Candidate, Ensemble, blend
+from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.family import Input
 from headstart.supervised.learner import Weights
 from headstart.supervised.parts import Part
+from headstart.supervised.pooling import Calibration, pooled
 from headstart.supervised.predictions import Predictions
 from headstart.supervised.problem import Problem
 from headstart.supervised.target import Known, Target
@@ -73,13 +74,16 @@ class NodeModel:
     """An ensemble, with all that is needed to apply it to a graph. Known labels are by training node.
 
     Attributes:
-        spare: Stands in on a graph of other nodes, if all members need the known ones.
+        calibration: None in format 2, whose models are plain means.
+        spares: The first stands in on a graph of other nodes, if all members need the known ones. One is
+            exported, if no member can be.
         layout: How the training graph was read.
         tested_remoteness: How many test nodes had each level of `traits.remoteness`.
     """
 
     members: tuple[Member, ...]
-    spare: Member | None
+    calibration: Calibration | None
+    spares: tuple[Member, ...]
     target: Target
     metric: str
     edges: EdgeRule
@@ -107,7 +111,8 @@ class NodeModel:
         tested = remoteness(split.graph, split.parts == Part.TRAIN)[split.parts == Part.TEST]
         return cls(
             members=tuple(map(member, ensemble.members, ensemble.shares, strict=True)),
-            spare=member(ensemble.spare, 1.0) if ensemble.spare else None,
+            calibration=ensemble.calibration,
+            spares=tuple(member(spare, 1.0) for spare in ensemble.spares),
             target=target,
             metric=problem.metric.name,
             edges=EdgeRule.from_graph(graph),
@@ -135,19 +140,19 @@ class NodeModel:
         positions, view = self._positions(graph), self.view_of(graph)
         given = self._given(graph, use_labels and self.takes(Input.LABELS))
         members = self._applicable(graph, positions, given, force=force)
-        predictions, parts = _blended(members, view), self.nodes.parts_in(graph, positions)
+        predictions, parts = self._pooled(members, view), self.nodes.parts_in(graph, positions)
         parts[self.target.is_known(given)] = Part.TRAIN
         portable = all(member.design.portable for member in self.members)
         if parts.any() or portable:  # Otherwise the members that need known nodes are out already.
             remote = view.examples.readout(self._remote_newcomers(graph, positions, parts))
             stand_ins = self._stand_ins([member for member in members if member.design.portable])
             if not portable and remote.any() and stand_ins:
-                predictions[remote] = _blended(stand_ins, view)[remote]
+                predictions[remote] = self._pooled(stand_ins, view)[remote]
         decided = Predictions.decided_by(self.target, predictions)
         return NodePredictions(view.examples.keys(graph), decided, view.examples.readout(parts))
 
     def save(self, folder: Path) -> None:
-        members = [*self.members, *filter(None, [self.spare])]
+        members = [*self.members, *self.spares]
         arrays: dict[str, np.ndarray] = {}
         for position, member in enumerate(members):
             arrays |= pack_folds(member.folds, f"{position}/weights/")
@@ -158,7 +163,8 @@ class NodeModel:
                 | {"share": each.share, "merit": each.merit, "version": each.design.space.version}
                 for each in members
             ],
-            "spare": self.spare is not None,
+            "calibration": self.calibration and asdict(self.calibration),
+            "spares": len(self.spares),
             "target": self.target.saved(),
             "edges": asdict(self.edges),
             "nodes": vars(self.nodes),
@@ -182,9 +188,16 @@ class NodeModel:
                 known = None if labels is None else Known.from_labels(target, labels)
                 folds = unpack_folds(arrays, f"{position}/weights/")
                 members.append(Member(design, saved["share"], folds, known, saved.get("merit")))
-            spare = members.pop() if about["spare"] else None
-            typed = {"edges": EdgeRule(**about["edges"]), "nodes": KnownNodes(**about["nodes"])}
-            return cls(**about | typed | {"members": tuple(members), "spare": spare, "target": target})
+            count = len(members) - about["spares"]
+            typed = {
+                "members": tuple(members[:count]),
+                "calibration": about["calibration"] and Calibration(**about["calibration"]),
+                "spares": tuple(members[count:]),
+                "target": target,
+                "edges": EdgeRule(**about["edges"]),
+                "nodes": KnownNodes(**about["nodes"]),
+            }
+            return cls(**about | typed)
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder / 'model.json'} is damaged ({error!r}). Fit again.") from error
 
@@ -266,10 +279,16 @@ class NodeModel:
         return usable
 
     def _stand_ins(self, members: Sequence[Member]) -> list[Member]:
-        """These members with shares that sum to 1, or else the spare, if there is one."""
+        """These members with shares that sum to 1, or else the first spare, if there is one."""
         total = math.fsum(member.share for member in members)
-        return [replace(each, share=each.share / total) for each in members] or (
-            [self.spare] if self.spare else []
+        return [replace(each, share=each.share / total) for each in members] or list(self.spares[:1])
+
+    def _pooled(self, members: Sequence[Member], view: View) -> np.ndarray:
+        """The calibration holds only for all the members together."""
+        each = [predict(member.design.learner(), member.folds, member.seeing(view)) for member in members]
+        whole = [member.design for member in members] == [member.design for member in self.members]
+        return pooled(
+            self.target, each, [member.share for member in members], self.calibration if whole else None
         )
 
     def _remote_newcomers(self, graph: Graph, positions: np.ndarray, parts: np.ndarray) -> np.ndarray:
@@ -292,8 +311,3 @@ class NodeModel:
             "For a model and a score that suit them, fit on a graph that has them with blank labels."
         )
         return remote
-
-
-def _blended(members: Sequence[Member], view: View) -> np.ndarray:
-    each = [predict(member.design.learner(), member.folds, member.seeing(view)) for member in members]
-    return blend(each, [member.share for member in members])

@@ -12,7 +12,7 @@ from pyarrow import compute, parquet
 from headstart.errors import InputError
 from headstart.knowledge.domains import is_number, plain
 from headstart.knowledge.graph import Knowledge
-from headstart.knowledge.pack import SCHEMA, Batch
+from headstart.knowledge.pack import SCHEMA, Batch, complete
 from headstart.knowledge.records import Dataset, Direction, Status
 from headstart.runs.writing import replacing
 from headstart.tables.content import check_unpacked_size
@@ -56,9 +56,7 @@ def read_export(path: Path) -> Batch:
             if about["format"] > FORMAT:
                 raise InputError(f"{path} was written by a newer headstart. Upgrade this one.")
             check_unpacked_size(path, parquet_size(file))
-            batch = Batch(
-                [Dataset(**each) for each in about["datasets"]], file.read(SCHEMA.names).cast(SCHEMA)
-            )
+            batch = Batch([Dataset(**each) for each in about["datasets"]], complete(file.read(SCHEMA.names)))
         _check(batch)
     except InputError:
         raise

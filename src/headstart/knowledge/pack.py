@@ -38,8 +38,16 @@ SCHEMA = pa.schema(
         "seed": pa.int64(),
         "run": _TEXT,
         "number": pa.int64(),
+        "contribution": pa.float64(),
     }
 )
+
+
+def complete(table: pa.Table) -> pa.Table:
+    """With the columns of `SCHEMA`. A file need have no contributions."""
+    if "contribution" not in table.column_names:
+        table = table.append_column("contribution", pa.nulls(len(table), pa.float64()))
+    return table.select(SCHEMA.names).cast(SCHEMA)
 
 
 def table_of(results: Iterable[Result]) -> pa.Table:
@@ -78,7 +86,7 @@ class Pack:
 
     def table(self) -> pa.Table:
         with parquet.ParquetFile(self.path) as file:
-            return file.read().cast(SCHEMA)
+            return complete(file.read())
 
     def read(self, names: Sequence[str], **equal: object) -> dict[str, Column]:
         """Some columns of the results that have the given values."""
@@ -87,13 +95,16 @@ class Pack:
             columns = {
                 name: Column.from_arrow(file.read([name], use_threads=False)[name])
                 for name in (*names, *equal)
+                if name in file.schema.names
             }
         matches = (
             np.array([x == value for x in columns[name].values], bool)[columns[name].codes]
             for name, value in equal.items()
         )
         rows = np.logical_and.reduce([np.ones(len(columns[names[0]].codes), bool), *matches])
-        return {name: Column(columns[name].codes[rows], columns[name].values) for name in names}
+        return {
+            name: Column(columns[name].codes[rows], columns[name].values) for name in names if name in columns
+        }
 
     def write(self, results: Iterable[Result]) -> None:
         about = {name: value for name, value in asdict(self).items() if name != "path"}

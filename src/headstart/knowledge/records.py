@@ -77,6 +77,7 @@ class Result:
         dataset: The dataset's fingerprint.
         settings: How the config was trained, where the space leaves that open.
         test: Only published results have one. A user's trials never do.
+        contribution: What it added to the models in closed form, as a share of a constant prediction's loss.
         label_budget: How many labels it was trained on.
         fidelity: The share of the dataset that was used.
         cost: Seconds. Comparable among the results of one dataset and machine.
@@ -103,6 +104,7 @@ class Result:
     seed: int | None = None
     run: str
     number: int
+    contribution: float | None = None
 
     def row(self) -> dict[str, Any]:
         """The result as plain column values."""

@@ -58,7 +58,7 @@ PROPERTIES = {
     "Model": {"id": _INTEGER} | dict.fromkeys(("origin", "space", "config", "settings"), _TEXT),
     **dict.fromkeys(FEATURES.values(), _NAMED),
     "hasPerformance": dict.fromkeys(("metric", "direction", "status", "run"), _TEXT)
-    | dict.fromkeys(("validation", "test", "fidelity", "cost"), _NUMBER)
+    | dict.fromkeys(("validation", "test", "contribution", "fidelity", "cost"), _NUMBER)
     | dict.fromkeys(("label_budget", "steps", "parameters", "seed"), _INTEGER),
     **{name: {"parameter": _TEXT} if name in ("hasLayerOperator", "hasOption") else {} for name in FEATURES},
 }

@@ -16,7 +16,7 @@ HISTORY = "history"
 
 # Scores are comparable when these columns agree.
 _PROTOCOL = ("dataset", "metric", "direction", "label_budget")
-COLUMNS = (*_PROTOCOL, "config", "settings", "cost")
+COLUMNS = (*_PROTOCOL, "config", "settings", "cost", "contribution")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class Source:
         scores: (m,) each config's mean over repeats, under the settings that suited it best.
         costs: (m,) each config's mean seconds, or NaN.
         settings: The training settings of the best result.
+        contributions: (m,) what each config added on average to the models in closed form, or NaN.
     """
 
     dataset: Dataset
@@ -39,6 +40,7 @@ class Source:
     scores: np.ndarray
     costs: np.ndarray
     settings: Config
+    contributions: np.ndarray | float = np.nan
 
     @property
     def gains(self) -> np.ndarray:
@@ -94,6 +96,7 @@ def gather(
     for origin, table in tables.items():
         configs, settings = table["config"], table["settings"]
         values, costs = table[scores].numbers(), table["cost"].numbers()
+        added = table["contribution"].numbers() if "contribution" in table else np.full(len(values), np.nan)
         rows = _extend(keys, configs.values)
         for group in _groups([table[name] for name in _PROTOCOL], np.flatnonzero(np.isfinite(values))):
             if dataset := datasets.get(table["dataset"][group[0]]):
@@ -101,10 +104,12 @@ def gather(
                 gains = direction.sign * values[group]
                 measured, gains, best = _best_means(configs.codes[group], settings.codes[group], gains)
                 places = np.searchsorted(measured, configs.codes[group])
-                seconds = np.bincount(places, costs[group]) / np.bincount(places)
+                seconds, contributions = (
+                    np.bincount(places, each[group]) / np.bincount(places) for each in (costs, added)
+                )
                 measures = rows[measured], direction.sign * gains, seconds
                 chosen = json.loads(settings.values[best])
-                items.append(Source(dataset, origin, metric, direction, *measures, chosen))
+                items.append(Source(dataset, origin, metric, direction, *measures, chosen, contributions))
     return Sources(profile, keys, tuple(items))
 
 

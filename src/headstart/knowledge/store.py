@@ -15,7 +15,7 @@ from headstart.knowledge.columns import Column, columns_of
 from headstart.knowledge.pack import SCHEMA
 from headstart.knowledge.records import Dataset
 
-FORMAT = 1
+FORMAT = 2
 """The newest revision in `migrations/versions`, which alone defines the tables."""
 
 _ROWS_AT_ONCE = 5000

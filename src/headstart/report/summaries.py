@@ -153,6 +153,7 @@ class TrialSummary:
     number: int
     status: str
     validation: float | None
+    contribution: float | None
     cost: float
     steps: int | None
     best_step: int | None
@@ -207,7 +208,7 @@ class Advice:
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSummary:
-    """What every supervised fit says, whatever its data."""
+    """What every supervised fit says, whatever its data. `ending` says why its search ended, if by itself."""
 
     metric: str
     direction: str
@@ -217,6 +218,7 @@ class SearchSummary:
     cross_fitted: CrossFitted
     simple: list[SimpleModel]
     trials: list[TrialSummary]
+    ending: str | None
     knowledge: KnowledgeUsed
     llm: Advice | None
 

@@ -19,7 +19,8 @@ def node_model(about: Mapping[str, Any], arrays: Arrays) -> tuple[dict[str, Any]
     decision = {"positive": about["metric"]["positive"], "threshold": about["threshold"]}
     return {
         "members": members,
-        "spare": bool(about["spare"]),
+        "calibration": None,
+        "spares": int(bool(about["spare"])),
         "target": {"kind": "category", "names": about["classes"], **decision},
         "metric": about["metric"]["name"],
         "edges": about["edges"],

@@ -49,7 +49,7 @@ class Journal:
             self._read_log()
         except (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
             raise _damaged(folder, f"{self._log.name}: {error}") from None
-        self.kept = by_score(self.trials)[:keep]
+        self.kept = _by_worth(self.trials)[:keep]
         for leftover in folder.glob(PARTIAL.format("*")):
             with suppress(OSError):
                 leftover.unlink()
@@ -73,7 +73,7 @@ class Journal:
 
     def commit(self, trial: Trial, arrays: Arrays) -> None:
         self.begin(trial.number, trial.proposal)
-        ranked = by_score([*self.kept, trial])
+        ranked = _by_worth([*self.kept, trial])
         if trial in ranked[: self._keep]:
             self._unwritten[trial.number] = arrays
             if self._store(self._file(trial.number), arrays):
@@ -145,6 +145,12 @@ class Journal:
             self.warnings[:] = [
                 f"Some trials were not kept in {self._folder} ({cause}), and would be run again."
             ]
+
+
+def _by_worth(trials: list[Trial]) -> list[Trial]:
+    """The best score, and then the greatest contributions to the stack, or without those the other scores."""
+    ranked = by_score(trials)
+    return ranked[:1] + sorted(ranked[1:], key=lambda trial: -(trial.contribution or 0))
 
 
 def _read_head(folder: Path) -> tuple[str, int]:

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from itertools import count, takewhile
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from headstart.knowledge.records import Status
 from headstart.knowledge.sources import Sources
 from headstart.knowledge.space import Space
-from headstart.search.jobs import GRACE_SECONDS, Executor, Job, Progress
+from headstart.search.jobs import GRACE_SECONDS, Arrays, Executor, Job, Progress
 from headstart.search.journal import Journal
 from headstart.search.pruning import bar
 from headstart.transfer.strategy import Measures, Proposal, Strategy, Trial
@@ -85,19 +85,19 @@ def search(
     journal: Journal,
     budget: Budget,
     seed: int,
-    given: Sequence[Trial] = (),
+    appraise: Callable[[Arrays], float] | None = None,
 ) -> Iterator[Running | Trial]:
     """Run trials, yielding news of each as it runs, and the trial itself once it is in the journal.
 
     A trial's randomness comes from `seed` and its number alone, so a resumed search without a deadline
-    goes on as an uninterrupted one would. A trial whose worker is lost is tried once more. The strategy also
-    learns from `given`, which are in no budget.
+    goes on as an uninterrupted one would. A trial whose worker is lost is tried once more. `appraise`
+    gives a trial's contribution.
     """
     pending: dict[int, tuple[Proposal, int]] = {}
     done, retried = {trial.number for trial in journal.trials}, set()
     numbers = (number for number in count(1) if number not in done)
     earlier, exhausted = len(journal.trials), False
-    before = [*given, *(trial for trial in journal.trials if trial.score is not None or not budget.retry)]
+    before = [trial for trial in journal.trials if trial.score is not None or not budget.retry]
 
     def known() -> list[Trial]:
         return [*before, *journal.trials[earlier:]]
@@ -153,5 +153,7 @@ def search(
             proposal, trial_seed = pending.pop(number)
             measures = {field.name: getattr(news, field.name) for field in fields(Measures)}
             trial = Trial(number=number, proposal=proposal, seed=trial_seed, **measures)
+            if appraise and trial.score is not None:
+                trial = replace(trial, contribution=appraise(news.arrays))
             journal.commit(trial, news.arrays)
             yield trial

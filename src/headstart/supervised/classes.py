@@ -171,7 +171,7 @@ class Classes(Target):
         return special.softmax(scores, axis=1)
 
     def unlink(self, predictions: np.ndarray) -> np.ndarray:
-        logs = np.log(predictions.clip(LEAST_PROBABILITY))
+        logs = np.log(predictions.clip(0) + LEAST_PROBABILITY)
         return logs - logs.mean(axis=1, keepdims=True)
 
     def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The final model: a weighted mean of the predictions of the best candidates."""
+"""The final model: a stack over the out-of-fold predictions of the candidates that add to it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,9 @@ import numpy as np
 from headstart.supervised.cross_fit import Trained
 from headstart.supervised.designs import Design
 from headstart.supervised.family import Input
+from headstart.supervised.pooling import Calibration, Pool, pooled
 from headstart.supervised.problem import Problem
-
-_VOTES = 10
-_MOST_MEMBERS = 5
-_WARY_START = 3
+from headstart.supervised.target import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,74 +34,81 @@ class Candidate:
     cost: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Ensemble:
-    """`shares` sum to 1. `spare` is a portable candidate if no member is, and exportable if none is."""
+    """Members with `shares` that sum to 1.
+
+    Attributes:
+        validation: Predictions for the validation examples, each by a stack that did not learn from it.
+        spares: Stand in if no member is portable, or none is exportable.
+    """
 
     members: tuple[Candidate, ...]
     shares: tuple[float, ...]
-    spare: Candidate | None = None
+    calibration: Calibration
+    validation: np.ndarray
+    spares: tuple[Candidate, ...] = ()
 
     @classmethod
     def select(cls, problem: Problem, candidates: Sequence[Candidate], *, wary: bool = False) -> Self:
-        """Starting from the first candidate, add votes greedily while they help (Caruana et al. 2004).
+        """Starting from the first candidate, add those that clearly lower the loss.
 
-        Votes follow the squared error, which for probabilities is the Brier score and is far less noisy than
-        the metric. The first candidate stands alone if the result is then over a standard error behind it.
-
-        To be `wary` of validation examples that lie in a few regions, it starts from the best few of those
-        that they cannot tell from the first, and allows twice the error.
+        The loss is far less noisy than the metric. But if by that the result is over a standard error behind
+        a candidate, that one stands alone. To be `wary` of validation examples that lie in a few regions, it
+        allows twice the error.
         """
-        validation, leader, metric = problem.validation, candidates[0], problem.metric
-        errors = np.array([(each.model.validation - validation.encoded).ravel() for each in candidates])
-        products = errors @ errors.T
+        metric, validation = problem.metric, problem.validation
+        predictions = [each.model.validation for each in candidates]
+        pool = Pool.select(validation, predictions, calibrated=_is_calibrated(candidates[0], wary=wary))
+        ensemble = cls._from_pool(pool, candidates)
+        best = max(candidates, key=lambda candidate: candidate.gain)
+        led = best.model.validation
+        lowest = min(metric.sign * end for end in metric.interval(problem.tuned(led), validation.labels, led))
+        error = np.nan_to_num(best.gain - lowest) / (1 if wary else 2)
+        if validation.gain(ensemble.validation) >= best.gain - error:
+            return ensemble
+        return cls.of_recipe(problem, [best], [1.0], wary=wary)
 
-        def squared_error(votes: np.ndarray) -> float:
-            too_many = np.count_nonzero(votes) > _MOST_MEMBERS
-            return np.inf if too_many else votes @ products @ votes / votes.sum() ** 2
+    @classmethod
+    def of_recipe(
+        cls, problem: Problem, members: Sequence[Candidate], shares: Sequence[float], *, wary: bool = False
+    ) -> Self:
+        """With the given shares, so that only the calibration is learnt."""
+        joined = pooled(problem.target, [each.model.validation for each in members], shares, Calibration())
+        pool = Pool.select(problem.validation, [joined], calibrated=_is_calibrated(members[0], wary=wary))
+        return replace(cls._from_pool(pool, members), members=tuple(members), shares=tuple(shares))
 
-        led = leader.model.validation
-        interval = metric.interval(problem.tuned(led), validation.labels, led)
-        error = np.nan_to_num(leader.gain - min(metric.sign * end for end in interval)) / (1 if wary else 2)
-        single, gains = np.eye(len(candidates)), np.array([candidate.gain for candidate in candidates])
-        best = np.argsort(-gains, kind="stable")[:_WARY_START]
-        path = [single[best[gains[best] >= leader.gain - error]].sum(axis=0) * 2 if wary else single[0]]
-        for _ in range(_VOTES - 1):
-            path.append(min(path[-1] + single, key=squared_error))
-        votes = min(path, key=squared_error)
-        order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
-        ensemble = cls(
-            tuple(candidates[i] for i in order.tolist()), tuple((votes[order] / votes.sum()).tolist())
+    @classmethod
+    def _from_pool(cls, pool: Pool, candidates: Sequence[Candidate]) -> Self:
+        shares = pool.shares
+        return cls(
+            members=tuple(candidates[position] for position in shares),
+            shares=tuple(shares.values()),
+            calibration=pool.calibration,
+            validation=pool.out_of_fold(),
         )
-        return (
-            ensemble
-            if validation.gain(ensemble.validation) >= leader.gain - error
-            else cls((leader,), (1.0,))
-        )
 
-    def with_spare(self, candidates: Iterable[Candidate]) -> Self:
+    def with_spares(self, candidates: Iterable[Candidate]) -> Self:
         """A model that takes no features gets none, because it is given none to predict from."""
         designs = [member.design for member in self.members]
-        if any(each.portable for each in designs) or not any(
-            Input.FEATURES in each.inputs for each in designs
-        ):
+        if not any(Input.FEATURES in each.inputs for each in designs):
             return self
-        exportable = any(each.family.exportable for each in designs)
-        fit = [c for c in candidates if c.design.portable and (exportable or c.design.family.exportable)]
-        return replace(self, spare=max(fit, key=lambda candidate: candidate.gain))
+        portable = sorted((each for each in candidates if each.design.portable), key=lambda each: -each.gain)
+        spares = [] if any(each.portable for each in designs) else portable[:1]
+        if not any(each.design.family.exportable for each in (*self.members, *spares)):
+            spares += [each for each in portable if each.design.family.exportable][:1]
+        return replace(self, spares=tuple(spares))
 
-    @property
-    def predictions(self) -> np.ndarray:
-        return blend([member.model.predictions for member in self.members], self.shares)
-
-    @property
-    def validation(self) -> np.ndarray:
-        return blend([member.model.validation for member in self.members], self.shares)
+    def predictions(self, target: Target, each: Sequence[np.ndarray] | None = None) -> np.ndarray:
+        """For all examples, from the members' own predictions unless others are given."""
+        each = each or [member.model.predictions for member in self.members]
+        return pooled(target, each, self.shares, self.calibration)
 
     @property
     def refitted(self) -> bool:
         return any(member.refitted for member in self.members)
 
 
-def blend(predictions: Sequence[np.ndarray], shares: Sequence[float]) -> np.ndarray:
-    return np.sum([share * each for share, each in zip(shares, predictions, strict=True)], axis=0)
+def _is_calibrated(candidate: Candidate, *, wary: bool) -> bool:
+    """A model in closed form has been, on all its labels. That holds unless validation is unlike those."""
+    return candidate.design.family.closed_form and not wary

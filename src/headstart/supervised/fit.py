@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headstart import machine
-from headstart.errors import InputError, WorkersError
+from headstart.errors import InputError, WorkersError, spelt
 from headstart.knowledge.graph import Knowledge
-from headstart.knowledge.records import Dataset, Direction, Result
+from headstart.knowledge.records import Dataset, Direction, Profile, Result
 from headstart.knowledge.sources import Sources
 from headstart.report.summaries import SearchSummary
 from headstart.runs.folder import check_free, claim, occupied
@@ -24,7 +24,7 @@ from headstart.search.journal import Journal
 from headstart.search.memory import Memory
 from headstart.supervised import summary
 from headstart.supervised.cross_fit import predict
-from headstart.supervised.ensemble import Candidate, Ensemble, blend
+from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.plan import Plan, Searched
 from headstart.supervised.predictions import Predictions
 from headstart.supervised.scoring import comparison_warnings
@@ -61,9 +61,9 @@ def fit(
     deadline = started + plan.seconds - _seconds_to_deliver(task, plan)
     with _opened(task, plan, knowledge, out, deadline, progress) as search:
         stages = search.stages
-        simple, interruptions = _train(search)
+        simple, ending, interruptions = _train(search)
         scored = stages.choose(simple)
-        test = task.test.score(metric, problem.tuned(scored.validation), scored.predictions)
+        test = task.test.score(metric, problem.tuned(scored.validation), scored.predictions(problem.target))
         baselines = task.test.baselines(problem, simple[0])
         # The score is final, so the labels that we held out ourselves may now improve the model.
         delivered = scored
@@ -85,6 +85,7 @@ def fit(
         cross_fitted=summary.cross_fitted(problem, scored, stand_in),
         simple=summary.simple(metric, simple),
         trials=summary.trials(metric, stages.searched, journal.trials),
+        ending=ending and spelt(ending),
         knowledge=summary.knowledge(knowledge, search.dataset, stages, recalled.excluded),
         llm=summary.advice(plan.options.llm, journal.trials),
     )
@@ -119,8 +120,9 @@ class _Search:
     memory: Memory
     recalled: _Recalled
 
-    def remember(self, trials: Iterable[Trial]) -> None:
-        self.memory.record(self.dataset, [trial.result(self._template(trial)) for trial in trials])
+    def remember(self, findings: Profile, *trials: Trial) -> None:
+        dataset = replace(self.dataset, profile={**self.dataset.profile, **findings})
+        self.memory.record(dataset, [trial.result(self._template(trial)) for trial in trials])
 
     def _template(self, trial: Trial) -> Result:
         problem, space = self.stages.problem, self.stages.searched.space_of(trial.proposal.config)
@@ -194,38 +196,40 @@ def _recall(
     return _Recalled(mark, excluded, [name for name in plan.exclude if not knowledge.families(name)], sources)
 
 
-def _train(search: _Search) -> tuple[list[Candidate], list[str]]:
-    """The simple models, and why the search ended, if early."""
+def _train(search: _Search) -> tuple[list[Candidate], str | None, list[str]]:
+    """The simple models, why the search ended if by itself, and a warning if it was interrupted."""
     stages = search.stages
     simple: list[Candidate] = []
-    warnings = []
+    findings: Profile = {}
+    ending, warnings = None, []
     try:
         simple.extend(stages.simple_models())
+        findings = stages.appraiser(simple).findings(simple)
         if stages.task.large:
             stages.problem.view.release()
-        for trial in stages.search(simple):
-            search.remember([trial])
+        ending = stages.search(simple, findings, partial(search.remember, findings))
     except (KeyboardInterrupt, WorkersError) as cause:  # The search ends, and the best so far is delivered.
         if not simple or (isinstance(cause, WorkersError) and not stages.journal.kept):
             raise
         warnings.append(f"The search ended early. {cause}".strip())
     # An earlier sitting may have been killed before the store had its last trial.
-    search.remember(stages.journal.trials)
-    return simple, warnings
+    search.remember(findings, *stages.journal.trials)
+    return simple, ending, warnings
 
 
 def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, stand_in: Candidate) -> Predictions:
     """Unlabelled examples get the delivered model's, held-out ones the scored model's, and training ones
     theirs out of fold. Each of the three decides by its own cut-offs."""
     problem = task.problem
-    before, after, tuned = scored.predictions, delivered.predictions, problem.tuned(scored.validation)
+    before, after = (each.predictions(problem.target) for each in (scored, delivered))
+    tuned = problem.tuned(scored.validation)
     before[problem.validation.rows] = scored.validation
     if task.whole_view:
         whole = replace(problem, view=task.whole_view())
         each = [
             predict(m.design.learner(), m.model.folds, whole.knowing(m.labels)) for m in delivered.members
         ]
-        after = blend(each, delivered.shares)
+        after = delivered.predictions(problem.target, each)
     labelled = problem.target.is_known(problem.labels if task.all_labels is None else task.all_labels)
     labelled[task.test.rows] = True
     final = tuned

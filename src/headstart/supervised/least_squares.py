@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 PENALTIES = 0.03, 0.3, 3.0
-_ITERATIONS = 8
+_MOST_ITERATIONS, _TOLERANCE = 20, 0.05
 _DENSE_ABOVE = 0.05
 
 
@@ -79,13 +79,16 @@ def _conjugate_gradients(table: Any, mean: np.ndarray, targets: np.ndarray) -> n
     transposed, residuals, direction = table.T, targets.copy(), targets.copy()
     slopes = np.zeros((table.shape[1], targets.shape[1]), np.float32)
     size = _dot(residuals, residuals)
-    for _ in range(_ITERATIONS):
+    enough = _TOLERANCE**2 * size.sum()
+    for _ in range(_MOST_ITERATIONS):
         change = transposed @ direction - np.outer(mean, direction.sum(axis=0))
         image = table @ change - mean @ change + direction
         stride = size / _dot(direction, image)
         slopes += stride * change
         residuals -= stride * image
         before, size = size, _dot(residuals, residuals)
+        if size.sum() <= enough:
+            break
         direction = residuals + size / before * direction
     return slopes
 

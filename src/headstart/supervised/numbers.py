@@ -181,6 +181,12 @@ class Numbers(Target):
     def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return directions
 
+    def dispersion(self, predictions: np.ndarray, encoded: np.ndarray) -> float:
+        return float(np.mean((predictions - encoded) ** 2)) + 1e-5
+
+    def unit(self, encoded: np.ndarray) -> np.ndarray:
+        return np.ones(1, np.float32)
+
     def loss(self, scores: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         return (scores - encoded)[:, 0] ** 2 / 2
 

@@ -17,6 +17,7 @@ from headstart.supervised.designs import Catalogue, Design, Recipe
 from headstart.supervised.family import ModelSpace
 from headstart.supervised.metrics import Metric
 from headstart.tables.schema import texts_of
+from headstart.transfer.contributions import ByContribution
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.strategies import ByRelevance, Fixed, SettingsFirst, TakingTurns, Turn
@@ -97,6 +98,18 @@ class Plan:
         )
 
     @property
+    def stops_by_itself(self) -> bool:
+        """With no budget, the default strategy ends the search when it expects no worthwhile gain."""
+        options = self.options
+        budgeted = options.time or options.trials or options.patience or options.stop_at is not None
+        return self.is_stacked and not budgeted and options.strategy in (None, STRATEGIES[0])
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether trials join the models in closed form. They do not if the user names their space."""
+        return not (self.options.space or self.recipe)
+
+    @property
     def seed(self) -> int:
         return int(self.options.seed)
 
@@ -121,15 +134,24 @@ class Plan:
         return Searched(tuple(dict.fromkeys([main, *catalogue.own])))
 
     def strategy(
-        self, searched: Searched, sources: Mapping[str, Sources], metric: Metric, limits: ResourceLimits
+        self,
+        searched: Searched,
+        sources: Mapping[str, Sources],
+        metric: Metric,
+        limits: ResourceLimits,
+        noise: float = 0,
     ) -> Strategy:
-        """The user's families take turns with the main space, each with its own past results."""
+        """The user's families take turns with the main space, each with its own past results.
+
+        `noise` is that of the trials' contributions.
+        """
         if self.recipe:
             return Fixed(
                 [Proposal(each.config, each.settings, "given as the config") for each in self.to_train]
             )
         turns = [
-            Turn(space, sources[space.name], self._for(space, metric, limits)) for space in searched.spaces
+            Turn(space, sources[space.name], self._for(space, metric, limits, noise))
+            for space in searched.spaces
         ]
         return TakingTurns(turns, searched.space_of) if len(turns) > 1 else turns[0].strategy
 
@@ -146,7 +168,7 @@ class Plan:
             "language model": self.options.llm and self.options.llm.model,
         }
 
-    def _for(self, space: ModelSpace, metric: Metric, limits: ResourceLimits) -> Strategy:
+    def _for(self, space: ModelSpace, metric: Metric, limits: ResourceLimits, noise: float) -> Strategy:
         """Only the libraries that the strategy needs are imported."""
         options, catalogue = self.options, self.catalogue
         if not isinstance(options.strategy, str | None) and (
@@ -171,9 +193,11 @@ class Plan:
             return CrossForest(catalogue.cross_rf_statistics, self.seed)
         if options.strategy == "kbg":
             return ByRelevance(catalogue.kbg_statistics)
-        pooled = Pooled(catalogue.statistics, self.seed, limits)
+        pooled: Strategy = Pooled(catalogue.statistics, self.seed, limits)
         if space.opening:
-            return Fixed(
+            pooled = Fixed(
                 [Proposal(space.canonical(c), reason="is a usual start") for c in space.opening], pooled
             )
-        return SettingsFirst(pooled, catalogue.kbg_statistics) if space.borrows_settings else pooled
+        elif space.borrows_settings:
+            pooled = SettingsFirst(pooled, catalogue.kbg_statistics)
+        return ByContribution(pooled, noise, self.stops_by_itself, limits) if self.is_stacked else pooled

@@ -52,19 +52,23 @@ class Stack:
         for fold in np.unique(self.fold_of):
             own = self.fold_of == fold
             others = replace(self, telling=self.telling & ~own).fit(weights)
-            predictions[own] = self.target.link(self._of(np.flatnonzero(own))._scores(others))
+            predictions[own] = self.target.link(self._of(np.flatnonzero(own)).scores(others))
         return predictions
 
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        return self.start + np.tensordot(weights.astype(np.float32), self.signals, 1)
+
     def _minimised(self, weights: np.ndarray) -> np.ndarray:
-        loss = self._loss(weights)
-        for _ in range(_MOST_STEPS):
-            step = self._newton_step(weights)
-            while not (lower := self._loss(weights - step)) <= loss and np.abs(step).max() > 1e-6:
+        for _ in range(_MOST_STEPS if len(self.encoded) else 0):
+            predictions = self.target.link(self.scores(weights))
+            dispersion = self.target.dispersion(predictions, self.encoded)
+            penalties = dispersion * self.penalties
+            loss, step = self._loss(weights, penalties), self._newton_step(weights, predictions, penalties)
+            while not (lower := self._loss(weights - step, penalties)) <= loss and np.abs(step).max() > 1e-6:
                 step /= 2
             weights = weights - step
-            if not loss - lower > _SETTLED:
+            if not loss - lower > _SETTLED * dispersion:
                 break
-            loss = lower
         return weights.astype(np.float32)
 
     def _of(self, rows: np.ndarray) -> Self:
@@ -72,19 +76,16 @@ class Stack:
         by_row = {name: getattr(self, name)[rows] for name in ("start", "encoded", "fold_of", "telling")}
         return replace(self, signals=signals, **by_row)
 
-    def _scores(self, weights: np.ndarray) -> np.ndarray:
-        return self.start + np.tensordot(weights.astype(np.float32), self.signals, 1)
+    def _loss(self, weights: np.ndarray, penalties: np.ndarray) -> float:
+        losses = self.target.loss(self.scores(weights), self.encoded)
+        return float(losses.sum(dtype=float) + penalties @ (weights - self.expected) ** 2 / 2)
 
-    def _loss(self, weights: np.ndarray) -> float:
-        losses = self.target.loss(self._scores(weights), self.encoded)
-        return float(losses.sum(dtype=float) + self.penalties @ (weights - self.expected) ** 2 / 2)
-
-    def _newton_step(self, weights: np.ndarray) -> np.ndarray:
-        predictions, shape = self.target.link(self._scores(weights)), (len(weights), self.encoded.size)
-        flat = self.signals.reshape(shape)
-        gradient = flat @ (predictions - self.encoded).ravel() + self.penalties * (weights - self.expected)
-        hessian = self.target.derivative(predictions, self.signals).reshape(shape) @ flat.T
-        return np.linalg.solve(hessian + np.diag(self.penalties), gradient)
+    def _newton_step(self, weights: np.ndarray, predictions: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        flat = self.signals.reshape(len(weights), -1)
+        gradient = flat @ (predictions - self.encoded).ravel() + penalties * (weights - self.expected)
+        hessian = self.target.derivative(predictions, self.signals).reshape(flat.shape) @ flat.T
+        hessian += np.diag(1e-6 * hessian.diagonal())  # Signals may repeat each other, to within rounding.
+        return np.linalg.solve(hessian + np.diag(penalties), gradient)
 
 
 def stacked(start: np.ndarray, signals: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray:

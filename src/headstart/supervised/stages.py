@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from headstart import machine
 from headstart.errors import InputError
-from headstart.knowledge.records import Config, Status
+from headstart.knowledge.records import Config, Profile, Status
 from headstart.knowledge.sources import Sources
 from headstart.search.jobs import GRACE_SECONDS, Announce, Arrays, Executor, Job, Outcome, shares
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
+from headstart.supervised.contribution import Appraiser
 from headstart.supervised.cross_fit import Trained, cross_fit, refit
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.learner import TrainBudget, Weights
@@ -22,8 +23,9 @@ from headstart.supervised.plan import Plan, Searched
 from headstart.supervised.problem import Problem
 from headstart.supervised.task import Task
 from headstart.tables.names import counted, score_text
+from headstart.transfer.contributions import WORTHWHILE
 from headstart.transfer.limits import ResourceLimits
-from headstart.transfer.strategy import Proposal, Trial
+from headstart.transfer.strategy import Trial
 
 # The most that each may take, as shares of the whole time.
 _SIMPLE_SHARE = 0.2
@@ -83,54 +85,70 @@ class Stages:
             yield Candidate(design, model, labels, gain, step, cost=cost)
             self.announce(f"{'simple':9} {self._shown(gain)}  {design.description}", True)
 
-    def search(self, simple: Sequence[Candidate]) -> Iterator[Trial]:
-        """Each trial, once it is in the journal."""
-        space, budget = self.searched.main, self._budget(simple)
-        asked = self.plan.recipe or self.plan.options.trials
-        if not asked and (self.ready or time.time() + WORKER_SECONDS) > budget.deadline:
-            return
-        strategy = self.plan.strategy(self.searched, self.sources, self.problem.metric, self._limits(budget))
-        sources, given = self.sources[space.name], list(self._as_trials(simple))
+    def appraiser(self, simple: Sequence[Candidate]) -> Appraiser:
+        return Appraiser(self.problem, self._contenders(simple)[0].model.validation, not self.task.wary)
+
+    def search(
+        self, simple: Sequence[Candidate], findings: Profile, remember: Callable[[Trial], None]
+    ) -> str | None:
+        """Run the trials. If the search ends by itself, and not by the user's budget, it says why."""
+        plan, space, budget = self.plan, self.searched.main, self._budget(simple)
+        if plan.is_stacked and self._contenders(simple)[0].gain >= budget.goal:
+            return "The models in closed form reached --stop-at."
+        if (
+            not (plan.recipe or plan.options.trials)
+            and (self.ready or time.time() + WORKER_SECONDS) > budget.deadline
+        ):
+            return "There was no time for networks or trees. For those, allow more --time."
+
+        appraiser = self.appraiser(simple)
+        sources = {
+            name: replace(each, profile={**each.profile, **findings}) for name, each in self.sources.items()
+        }
+        strategy = plan.strategy(
+            self.searched, sources, self.problem.metric, self._limits(budget), appraiser.noise
+        )
+        appraise = (lambda arrays: appraiser.contribution(arrays["validation"])) if plan.is_stacked else None
         for news in search(
-            space, sources, strategy, self.executor, self.journal, budget, self.plan.seed, given
+            space, sources[space.name], strategy, self.executor, self.journal, budget, plan.seed, appraise
         ):
             self.announce(self._line(news), isinstance(news, Trial))
             if isinstance(news, Trial):
-                yield news
+                remember(news)
+        if plan.stops_by_itself and budget.allows(self.journal.trials, 0):
+            return "The search stopped, as no other design was expected to add much. With --time it goes on."
+        return None
 
     def choose(self, simple: Sequence[Candidate]) -> Ensemble:
         """The recipe that the user gave, or else the ensemble that validation supports."""
-        journal, space = self.journal, self.searched.main
+        journal, space, wary = self.journal, self.searched.main, self.task.wary
         found = {candidate.design: candidate for candidate in (*simple, *map(self._candidate, journal.kept))}
         if recipe := self.plan.recipe:
             if any(design not in found for design in recipe.designs):
                 errors = [trial.error for trial in journal.trials if trial.error]
                 cause = errors[-1] if errors else "the time ran out; allow more --time"
                 raise InputError(f"The design of --config was not trained: {cause}.")
-            return Ensemble(tuple(found[design] for design in recipe.designs), recipe.shares).with_spare(
-                simple
-            )
+            members = [found[design] for design in recipe.designs]
+            return Ensemble.of_recipe(self.problem, members, recipe.shares, wary=wary).with_spares(simple)
 
         strategy = self.plan.strategy(self.searched, self.sources, self.problem.metric, ResourceLimits())
-        order = strategy.choose(space, self.sources[space.name], [*self._as_trials(simple), *journal.trials])
+        order = strategy.choose(space, self.sources[space.name], journal.trials)
         designs = (self.searched.design(trial.proposal.config, trial.proposal.settings) for trial in order)
         candidates = [found[design] for design in designs if design in found]
-        # Simple models outside the space compete too, unless the user asked for that space.
-        for other in [] if candidates and self.plan.options.space else self._contenders(simple):
-            leads = not candidates or other.gain > candidates[0].gain
-            candidates.insert(0 if leads else len(candidates), other)
-        return Ensemble.select(self.problem, candidates, wary=self.task.wary).with_spare(found.values())
+        if not (candidates and self.plan.options.space):  # Then the user has asked for that space alone.
+            candidates = self._contenders(simple) + candidates
+        return Ensemble.select(self.problem, candidates, wary=wary).with_spares(found.values())
 
     def stand_in(self, scored: Ensemble, simple: Sequence[Candidate]) -> Candidate:
         """The model in closed form whose out-of-fold predictions the training examples get."""
         closed = [member for member in scored.members if member.design.family.closed_form]
-        return closed[0] if closed else max(self._contenders(simple), key=lambda each: each.gain)
+        return closed[0] if closed else self._contenders(simple)[0]
 
     def _contenders(self, simple: Sequence[Candidate]) -> list[Candidate]:
         """The last model in closed form has a stack over all that the others see. They compete only if the
         validation examples are unlike those that it has learnt from."""
         closed = [each for each in simple if each.design.family.closed_form]
-        return closed if self.task.wary else closed[-1:]
+        return sorted(closed, key=lambda each: -each.gain) if self.task.wary else closed[-1:]
 
     def refit(self, ensemble: Ensemble, labels: np.ndarray) -> Ensemble:
         """Each member trained on all these labels, unless there is no time, or it then fits them worse."""
@@ -177,20 +195,6 @@ class Stages:
 
         timed = math.isfinite(self.plan.seconds) and (options.llm or not options.trials)
         return ResourceLimits(thrifty=True, seconds=budget.seconds_now if timed else None, memory=memory)
-
-    def _as_trials(self, simple: Sequence[Candidate]) -> Iterator[Trial]:
-        """The simple models that are in the searched space, which tell the strategy much for nothing."""
-        for each in simple:
-            if each.design.space.name == self.searched.main.name:
-                proposal = Proposal(each.design.config)
-                yield Trial(
-                    number=0,
-                    proposal=proposal,
-                    seed=0,
-                    status=Status.COMPLETE,
-                    score=each.gain,
-                    cost=each.cost,
-                )
 
     def _candidate(self, trial: Trial) -> Candidate:
         design = self.searched.design(trial.proposal.config, trial.proposal.settings)
@@ -244,4 +248,5 @@ class Stages:
         advised = proposal.fallback or proposal.reason.startswith("the model says")
         reason = f"; {proposal.reason}" if proposal.settings or advised else ""
         score = self._shown(news.score)
+        ending += f", adds {news.contribution:.1%}" if (news.contribution or 0) >= WORTHWHILE else ""
         return f"trial {news.number:<3} {score}  {design}  ({news.cost:.1f} s, {ending}{reason})"

@@ -178,7 +178,8 @@ class Tags(Target):
         return special.expit(scores + self._offsets)
 
     def unlink(self, predictions: np.ndarray) -> np.ndarray:
-        return special.logit(predictions.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)) - self._offsets
+        yes, no = (np.log(each.clip(0, 1) + LEAST_PROBABILITY) for each in (predictions, 1 - predictions))
+        return yes - no - self._offsets
 
     def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return directions * (predictions * (1 - predictions))

@@ -21,7 +21,7 @@ from headstart.tables.schema import Kind
 
 UNLABELLED = -1
 """The stratum of an example without a label."""
-LEAST_PROBABILITY = 1e-4
+LEAST_PROBABILITY = 1e-6
 
 
 class InTorch(NamedTuple):
@@ -143,6 +143,10 @@ class Target(ABC):
     @abstractmethod
     def derivative(self, predictions: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(j, m, k) how the predictions change as the scores move in each of j directions."""
+
+    def dispersion(self, predictions: np.ndarray, encoded: np.ndarray) -> float:
+        """What the loss is divided by in order to be a negative log likelihood."""
+        return 1.0
 
     def unit(self, encoded: np.ndarray) -> np.ndarray:
         """(k,) a departure from the mean label that is about as telling as a score of 1."""

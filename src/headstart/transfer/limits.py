@@ -34,17 +34,21 @@ class ResourceLimits:
 
     def worth(self, prior: Prior, trials: Sequence[Trial]) -> np.ndarray:
         """(m,) factors for the gains of the prior's candidates. Those that cannot fit in memory get 0."""
-        worth = np.ones(len(prior.candidates))
+        configs = list(prior.candidates.values())
+        if not self.thrifty:
+            return self.feasibility(configs, None)
+        costs, timed = _costs(prior, trials if self.seconds else [])
+        cheap = max(_CHEAP * np.median(costs), _NEGLIGIBLE * self.seconds() if self.seconds and timed else 0)
+        return self.feasibility(configs, costs if timed else None) * costs.clip(cheap) ** -_THRIFT
+
+    def feasibility(self, configs: Sequence[Config], seconds: np.ndarray | None) -> np.ndarray:
+        """(m,) 1 for a config that fits in the memory and in the time with ease, and less as it does not."""
+        factors = np.ones(len(configs))
         if self.memory:
-            shares = np.array([self.memory(config) for config in prior.candidates.values()])
-            worth *= (2 - 2 * shares).clip(0, 1)
-        if self.thrifty:
-            costs, timed = _costs(prior, trials if self.seconds else [])
-            cheap, seconds = _CHEAP * np.median(costs), max(self.seconds() if self.seconds else 0, 1e-3)
-            worth *= costs.clip(max(cheap, _NEGLIGIBLE * seconds) if timed else cheap) ** -_THRIFT
-            if timed:
-                worth *= (seconds / costs).clip(max=1) ** 2
-        return worth
+            factors *= (2 - 2 * np.array([self.memory(config) for config in configs])).clip(0, 1)
+        if self.seconds and seconds is not None:
+            factors *= (max(self.seconds(), 1e-3) / seconds).clip(max=1) ** 2
+        return factors
 
 
 def _costs(prior: Prior, trials: Sequence[Trial]) -> tuple[np.ndarray, bool]:

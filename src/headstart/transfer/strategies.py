@@ -151,7 +151,7 @@ class TakingTurns(Strategy):
         for turn in reversed(self.turns):
             done = [trial for trial in trials if self.space_of(trial.proposal.config) is turn.space]
             waiting = [each for each in pending if self.space_of(each.config) is turn.space]
-            searches.append((sum(trial.number > 0 for trial in done) + len(waiting), turn, done, waiting))
+            searches.append((len(done) + len(waiting), turn, done, waiting))
         for _, turn, done, waiting in sorted(searches, key=lambda search: search[0]):
             if proposal := turn.strategy.propose(turn.space, turn.sources, done, waiting, rng):
                 return proposal

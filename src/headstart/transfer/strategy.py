@@ -33,12 +33,14 @@ class Measures:
 
     Attributes:
         score: On validation data, larger being better. None if no model came of it.
+        contribution: What it adds to the models in closed form, if it is to be stacked with those.
         cost: Seconds spent.
         steps, best_step: Epochs or iterations that were run, and the one that scored best.
     """
 
     status: Status
     score: float | None = None
+    contribution: float | None = None
     cost: float = 0.0
     steps: int | None = None
     best_step: int | None = None
@@ -65,6 +67,7 @@ class Trial(Measures):
             seed=self.seed,
             status=self.status,
             validation=None if self.score is None else template.direction.sign * self.score,
+            contribution=self.contribution,
             cost=self.cost,
             steps=self.steps,
             parameters=self.parameters,
@@ -104,7 +107,7 @@ class Strategy(Protocol):
         Args:
             space: It can `sample` a config, and make one `canonical`.
             sources: The past results of other datasets in this space.
-            trials: Those that are finished, with scores signed so that more is better. Number 0 was free.
+            trials: Those that are finished, with scores signed so that more is better.
             pending: Those that are running.
             rng: The only source of chance, if a run is to repeat.
         """

@@ -15,6 +15,7 @@ from torch_geometric.data import Data
 from headstart.graphs.models.cell_network import HEADS
 from headstart.graphs.view import View
 from headstart.supervised.learner import Weights
+from headstart.supervised.pooling import Calibration
 from headstart.supervised.target import InTorch, Target
 
 _EDGES = "edge_index, edge_weight"
@@ -73,11 +74,16 @@ EQUIVALENTS = {
 }
 
 
-def to_module(learner: Exportable, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> nn.Module:
+def to_module(
+    learner: Exportable, folds: Sequence[Weights], target: Target, prior: np.ndarray, calibration: Calibration
+) -> nn.Module:
     """A module in evaluation mode that takes `(x, edge_index, edge_weight)` of `to_data`."""
     with torch.random.fork_rng(devices=[]):
         steps: list[Step] = [(learner.pyg_module(folds, target, prior), PROPAGATE)]
-    return sequence([*steps, *((step, "x -> x") for step in target.in_torch().output)]).eval()
+    calibrating = partial(torch.mul, other=calibration.scale), partial(torch.add, other=calibration.shift)
+    return sequence(
+        [*steps, *((step, "x -> x") for step in (*calibrating, *target.in_torch().output))]
+    ).eval()
 
 
 def to_data(learner: Exportable, weights: Weights, view: View) -> Data:

@@ -25,7 +25,7 @@ from headstart.supervised.target import Known, Target
 _OWN, _STRUCTURE, _HOPS, _EMBEDDING, _EVERYTHING = channels.KERNELS
 _TRUST, _PENALTY, _PENALTY_BY_DEGREE = 0.7, 25, 250
 # A ridge regression's prediction is no probability until it is drawn towards the mean label.
-_CAUTION = 1.1
+_CAUTION, _MOST_CERTAIN = 1.1, 5
 
 
 class LinearRidgeFamily(Family):
@@ -193,7 +193,8 @@ class Ridge:
         target, prior, count = view.known.target, view.known.prior[None], len(own[FEATURES])
 
         def as_scores(departures: np.ndarray) -> np.ndarray:
-            return target.unlink(prior + departures) - target.unlink(prior)
+            scores = target.unlink(prior + departures) - target.unlink(prior)
+            return scores.clip(-_MOST_CERTAIN, _MOST_CERTAIN)
 
         yield _start(view, count)
         yield np.ones((count, target.width), np.float32)

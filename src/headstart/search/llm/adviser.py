@@ -49,7 +49,7 @@ class Adviser:
     ) -> Proposal | None:
         taken = {key(proposal.config) for proposal in (*pending, *(trial.proposal for trial in trials))}
         # Trial 0 stands for the models that a task tries before its search.
-        last = next((trial.proposal.config for trial in reversed(trials) if trial.number), None)
+        last = trials[-1].proposal.config if trials else None
         alike = similarities(sources, self.statistics)
         offered = chain(_retrieved(space, sources, alike, last), _drawn(space, rng))
         candidates = list(islice(self._fresh(offered, set(taken)), _CANDIDATES))
