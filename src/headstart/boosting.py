@@ -9,6 +9,7 @@ from typing import Any
 from headstart import machine
 from headstart.errors import InputError
 
+_OPTIONAL = "sklearn", "pandas", "matplotlib", "dask"
 _REMEDIES = {
     "linux": "Install the system's OpenMP library: `apt install libgomp1` or `dnf install libgomp`.",
     "darwin": "Install the OpenMP library: `brew install libomp`.",
@@ -27,6 +28,21 @@ def load_lightgbm() -> Any:
     except OSError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"LightGBM cannot be loaded ({cause}). {_REMEDIES.get(sys.platform, '')}") from None
+
+
+def load_lightgbm_alone() -> None:
+    """Without the optional libraries that it would import, which take ten times as long as it does.
+
+    Its scikit-learn estimators then do not work, so this is for a process that runs no model of the user's.
+    """
+    absent = [name for name in _OPTIONAL if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        with suppress(InputError):
+            load_lightgbm()
+    finally:
+        for name in absent:
+            del sys.modules[name]
 
 
 @contextmanager

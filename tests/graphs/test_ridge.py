@@ -95,7 +95,7 @@ def path(prepare):
 def test_the_second_stage_by_hand(path):
     predictions, rows = np.full((40, 1), 0.5, np.float32), np.array([1, 3, 4])
     assert second_stage.nearby_labels(path, rows)[:, 0] == pytest.approx([0, -1 / 2, 0], abs=1e-6)
-    near, far = second_stage.beliefs(path, predictions, rows)
+    near, far = second_stage.beliefs(path, predictions, 2, rows)
     assert near[:, 0] == pytest.approx([0, -0.25, 0.5], abs=1e-6)
     assert far[:, 0] == pytest.approx([0.5, 0.5, 0.125], abs=1e-6)
     (errors,) = second_stage.residuals(path, predictions, 0, rows)
@@ -153,5 +153,5 @@ def test_confidence_is_close_to_accuracy(communities):
 
 def test_less_time_gives_smaller_models(communities, prepare):
     footprint = Footprint.from_problem(prepare(*communities((1000, 1000))[:2])[1])
-    sizes = [footprint.simple_designs(seconds)[-1].config["landmarks"] for seconds in (1e-6, 0.1, 100)]
-    assert sizes == [0, 128, 1024]
+    sizes = [footprint.simple_designs(seconds)[-1].config["landmarks"] for seconds in (1e-6, 0.5, 100)]
+    assert sizes == [0, 384, 1024]

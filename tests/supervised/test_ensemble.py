@@ -39,7 +39,7 @@ def candidate(problem, log_odds, design=NETWORK):
     return Candidate(design, model, problem.labels, problem.validation.gain(probabilities), 1)
 
 
-def stack_of(target, signals, encoded, penalty):
+def stack_of(target, signals, encoded, penalty, tail=np.inf):
     count = len(encoded)
     return Stack(
         target=target,
@@ -50,6 +50,7 @@ def stack_of(target, signals, encoded, penalty):
         telling=np.ones(count, bool),
         expected=np.zeros(len(signals)),
         penalties=np.full(len(signals), penalty),
+        tail=tail,
     )
 
 
@@ -73,6 +74,15 @@ def test_for_a_number_it_is_ridge_regression_with_a_penalty_that_follows_the_noi
     weights = stack_of(Numbers(), x.T[..., None], y[:, None], 40.0).fit()
     expected = Ridge(alpha=40 * np.mean((x @ weights - y) ** 2), fit_intercept=False).fit(x, y)
     assert weights == pytest.approx(expected.coef_, abs=0.01)
+
+
+def test_a_faint_but_sure_signal_gets_its_weight():
+    labels, clues = world(5000, clues=1)
+    signals, encoded = np.float32(clues[..., None] / 30), np.float32(labels[:, None])
+    weights = [
+        stack_of(Tags(("a",), shares=[0.5]), signals, encoded, 35.0, tail).fit()[0] for tail in (np.inf, 0.4)
+    ]
+    assert (weights[0] < 3, weights[1]) == (True, pytest.approx(30, rel=0.1))
 
 
 @pytest.mark.parametrize("target", [Classes(("a", "b", "c")), Tags("abc", shares=[0.1, 0.5, 0.7]), Numbers()])

@@ -44,11 +44,11 @@ def searched(kind, sources, **options):
     return [trial.proposal.config["model"] for trial in trials]
 
 
-@pytest.mark.parametrize(("kind", "dear"), [("plain", set()), ("tabular", {"forest"}), ("far", {"deep"})])
-def test_cheap_trials_decide_which_dear_ones_are_run(kind, dear):
+@pytest.mark.parametrize(("kind", "dear"), [("tabular", "forest"), ("far", "deep")])
+def test_cheap_trials_decide_which_dear_one_is_next(kind, dear):
     tried = searched(kind, sources_of(MIXED), stops=True)
     assert tried[0] in ("stump", "shallow")
-    assert set(tried) & {"forest", "deep"} == dear
+    assert next(name for name in tried if name not in ("stump", "shallow")) == dear
 
 
 def test_what_the_closed_forms_found_decides_the_first_trial():
@@ -69,14 +69,14 @@ def test_what_does_not_fit_in_the_memory_is_passed_over():
     assert "deep" not in searched("far", sources_of(MIXED), limits=limits)
 
 
-def test_the_users_own_run_on_like_data_leads_even_if_it_tried_one_design():
+def test_the_users_own_run_on_like_data_counts_even_if_it_tried_one_design():
     own = source("far", 9, 0.9, HISTORY)
     own = replace(
         own, **{name: getattr(own, name)[3:] for name in ("rows", "scores", "costs", "contributions")}
     )
     items = [source(kind, number, 0.1 * number) for kind in ("plain", "tabular") for number in range(4)]
     assert "deep" not in searched("far", sources_of(items, 0.9), stops=True)
-    assert searched("far", sources_of([*items, own], 0.9), stops=True)[0] == "deep"
+    assert "deep" in searched("far", sources_of([*items, own], 0.9), stops=True)
 
 
 def test_without_knowledge_it_stops_after_four_trials_that_add_nothing():

@@ -10,15 +10,15 @@ from headstart.graphs.models.descriptors import DIRECTIONS
 from headstart.graphs.view import View
 from headstart.supervised.designs import Design
 from headstart.supervised.problem import Problem
+from headstart.supervised.stack import MOST_CELLS
 
 # Above these peaks, an epoch takes about a second, and about ten.
 _HEAVY, _LARGE = 256 << 20, 2 << 30
 _FEWEST_EPOCHS = 150
 _IDLE_WORKER = 500 << 20
 _MOST_WORKERS = 8
-# What the models in closed form take on a slow core, with their refit.
-_SECONDS_PER_MESSAGE, _SECONDS_PER_PRODUCT, _SECONDS_PER_PREDICTION = 1e-9, 3e-11, 2e-7
-_MOST_SECONDS = 120
+# Beyond these seconds, a fit that is short of time does without the smoothed linear model.
+_MOST_SMOOTHING = 5
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,24 @@ class Footprint:
     def simple_designs(self, seconds: float) -> Sequence[Design]:
         """The largest models in closed form that fit in so many seconds, and in the memory."""
         *larger, smallest = STACKED_RIDGES
-        fitting = (size for size in larger if self._fits(*size, min(seconds, _MOST_SECONDS)))
-        return *LINEAR_RIDGES, *STACKED_RIDGES[next(fitting, smallest)]
+        for size in larger:
+            if self._seconds(*size) <= seconds and self._bytes(size[0]) <= machine.memory() / 4:
+                return *LINEAR_RIDGES, *STACKED_RIDGES[size]
+        smoothing = self._seconds(*smallest) < _MOST_SMOOTHING
+        return *LINEAR_RIDGES[: 2 if smoothing else 1], *STACKED_RIDGES[smallest]
 
-    def _fits(self, landmarks: int, steps: int, seconds: float) -> bool:
-        view, outputs = self.view, self.view.known.target.width
-        nodes, used = len(view), min(landmarks, self.labels)
-        # Each of four folds, the scored model and the refit passes messages.
-        messages = 6 * (steps + 3) * (outputs + 4) + 16 * DIRECTIONS * bool(landmarks)
-        products = used * (2500 * nodes + 20 * used * self.labels + 50 * used**2)
-        needed = (
-            _SECONDS_PER_MESSAGE * view.adjacency.nnz * messages
-            + _SECONDS_PER_PRODUCT * products
-            + _SECONDS_PER_PREDICTION * nodes * outputs * (3 if landmarks else 1)
-        )
-        floats = nodes * (40 * outputs + 12 * DIRECTIONS * bool(landmarks)) + 3 * used * self.labels
-        return needed <= seconds and 4 * floats <= machine.memory() / 4
+    def _seconds(self, landmarks: int, steps: int) -> float:
+        """What they take on a slow core, with the refit, to within a third on twenty real graphs."""
+        view, outputs, used = self.view, self.view.known.target.width, min(landmarks, self.labels)
+        nodes, edges = len(view), view.adjacency.nnz
+        messages = 3e-9 * edges * (steps + 3) * (outputs + 4)
+        stack = 5e-6 * min(self.labels * outputs, MOST_CELLS)
+        linear = 1.4e-7 * view.features.size + messages + stack
+        if not landmarks:
+            return linear
+        kernels = 2.8e-8 * nodes * used + 3e-10 * used**2 * (self.labels + 5 * used)
+        return linear + stack + 7e-7 * edges + 2e-5 * nodes + kernels
+
+    def _bytes(self, landmarks: int) -> float:
+        by_node = 40 * self.view.known.target.width + (12 * DIRECTIONS if landmarks else 0)
+        return 4 * (len(self.view) * by_node + 3 * min(landmarks, self.labels) * self.labels)

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -31,11 +31,11 @@ class Placement:
 
     @contextmanager
     def executor(
-        self, entry_point: str, data: Any, default: int, *, ahead: bool = True
+        self, entry_point: str, data: Any, default: int, *, ahead: Sequence[str] | None = ()
     ) -> Iterator[Executor]:
         """Local workers share the cores evenly. A `default` of none means this process itself.
 
-        They start `ahead` of their first job, or else with it.
+        They start at once and import the modules `ahead`, or with None start with their first job.
         """
         count = self.workers or default
         if self.ray:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,11 +37,11 @@ _News = SimpleQueue[tuple["_Process", Progress | Outcome | None]]
 class _Process:
     """One worker. Threads do the reading and writing, so a stuck worker never blocks the coordinator."""
 
-    def __init__(self, entry_point: str, news: _News, threads: int | None) -> None:
+    def __init__(self, entry_point: str, news: _News, threads: int | None, ahead: Sequence[str] = ()) -> None:
         search_path = os.pathsep.join(filter(None, sys.path))
         limits = dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "headstart.search.worker", entry_point],
+            [sys.executable, "-P", "-m", "headstart.search.worker", entry_point, *ahead],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Ctrl-C reaches a terminal's whole group, and it is for the coordinator to act on it.
@@ -96,16 +97,22 @@ class Processes:
         entry_point: `module:name` of a callable that makes an `Evaluator` from `data`.
         data: Sent once to each worker, before its first job.
         threads: How many each worker's libraries may use.
-        ahead: They start, and import, at once, and not only when they are given a job.
+        ahead: Modules that they import at once. With None, each starts only when it is given a job.
     """
 
     def __init__(
-        self, entry_point: str, data: Any, count: int = 1, threads: int | None = None, *, ahead: bool = True
+        self,
+        entry_point: str,
+        data: Any,
+        count: int = 1,
+        threads: int | None = None,
+        *,
+        ahead: Sequence[str] | None = (),
     ) -> None:
         self._data, self._count = data, count
         self._news: _News = SimpleQueue()
         self._start = partial(_Process, entry_point, self._news, threads)
-        self._waiting = [self._start() for _ in range(count if ahead else 0)]
+        self._waiting = [] if ahead is None else [self._start(ahead) for _ in range(count)]
         self._running: dict[_Process, _Running] = {}
 
     def __enter__(self) -> Self:

@@ -1,9 +1,10 @@
-"""A worker process: `python -m headstart.search.worker MODULE:NAME`.
+"""A worker process: `python -m headstart.search.worker MODULE:NAME [MODULE...]`.
 
 It reads the task's data and then jobs from standard input, and writes progress and outcomes to standard
 output, all pickled. Only its own coordinator holds the other ends of those pipes.
 """
 
+import gc
 import os
 import pickle
 import pkgutil
@@ -12,6 +13,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
@@ -23,9 +25,11 @@ from headstart.search.pruning import Pruner
 from headstart.threads.spinning import sleep_when_busy
 
 _REPORT_SECONDS = 0.1
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-def serve(entry_point: str) -> None:
+def serve(entry_point: str, *ahead: str) -> None:
+    """`ahead` are modules to import before there is a job."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions to keep Ctrl-C away.
     # Whatever a library prints must stay out of the pipe.
     outbox = os.fdopen(os.dup(1), "wb")
@@ -35,7 +39,10 @@ def serve(entry_point: str) -> None:
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     make_evaluator = pkgutil.resolve_name(entry_point)
+    for name in ahead:
+        import_module(name)
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, inbox), daemon=True).start()
     evaluator = make_evaluator(inbox.get())
@@ -69,7 +76,7 @@ def _evaluate(evaluator: Evaluator, job: Job, outbox: BinaryIO) -> Outcome:
         outcome = replace(outcome, status=Status.PRUNED) if pruner.gave_up else outcome
     except Exception as error:
         outcome = Outcome(status=Status.FAILED, error=f"{type(error).__name__}: {error}")
-    return replace(outcome, cost=time.monotonic() - started)
+    return replace(outcome, cost=outcome.cost or time.monotonic() - started)
 
 
 def _send(outbox: BinaryIO, message: Progress | Outcome) -> None:
@@ -81,4 +88,4 @@ def _send(outbox: BinaryIO, message: Progress | Outcome) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(*sys.argv[1:])

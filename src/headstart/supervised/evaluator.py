@@ -1,11 +1,13 @@
 """Evaluating designs, in a worker."""
 
 import platform
+import sys
+import time
 from dataclasses import replace
 from typing import Any
 
-import torch
-
+from headstart import machine
+from headstart.boosting import load_lightgbm_alone
 from headstart.knowledge.records import Status
 from headstart.search.jobs import Job, Outcome, Report
 from headstart.supervised.cross_fit import cross_fit, refit
@@ -17,21 +19,26 @@ from headstart.supervised.stages import Refit
 
 class DesignEvaluator:
     def __init__(self, task: tuple[Problem, Searched]) -> None:
-        # Weight decay drives unused weights into the denormal range, where arithmetic is very slow.
-        torch.set_flush_denormal(True)
         self._problem, self._searched = task
+        if not self._searched.has_users_families:
+            load_lightgbm_alone()
 
     def __call__(self, job: Job, report: Report) -> Outcome:
         design = self._searched.design(job.config, job.settings)
+        design.learner()  # It imports torch if it needs it.
+        if torch := sys.modules.get("torch"):
+            # Weight decay drives unused weights into the denormal range, where arithmetic is very slow.
+            torch.set_flush_denormal(True)
         budget = TrainBudget(deadline=job.deadline, seed=job.seed, report=report)
         if isinstance(job, Refit):
             trained = refit(design, self._problem, job.labels, job.folds, replace(budget, steps=job.steps))
             return Outcome(status=Status.COMPLETE, arrays=trained.arrays())
+        started = time.monotonic()
         trained, measures = cross_fit(design, self._problem, budget)
-        machine: dict[str, Any] = {
+        hardware: dict[str, Any] = {
             "cpu": platform.machine(),
             "os": platform.system(),
-            "threads": torch.get_num_threads(),
+            "threads": machine.cores(),
         }
         outcome = Outcome(**vars(measures), arrays=trained.arrays())
-        return replace(outcome, hardware={**measures.hardware, **machine})
+        return replace(outcome, cost=time.monotonic() - started, hardware={**measures.hardware, **hardware})

@@ -150,8 +150,8 @@ def _opened(
     with ExitStack() as stack:
         # With a core to spare, workers import torch while this process fits the simple models.
         ahead = machine.cores() > 1 and deadline - time.time() > WORKER_SECONDS
-        data = task.problem, searched
-        executor = stack.enter_context(plan.placement.executor(_EVALUATOR, data, local, ahead=ahead))
+        data, modules = (task.problem, searched), ["torch"] if ahead else None
+        executor = stack.enter_context(plan.placement.executor(_EVALUATOR, data, local, ahead=modules))
         dataset = replace(task.dataset(), description=options.description or "")
         job = {
             "task": dataset.attributes["task"],

@@ -34,6 +34,7 @@ class Searched:
     """The main space of a search, and then those of the user's families."""
 
     spaces: tuple[ModelSpace, ...]
+    has_users_families: bool = False
 
     @property
     def main(self) -> ModelSpace:
@@ -129,9 +130,9 @@ class Plan:
         catalogue, named = self.catalogue, self.options.space
         main = catalogue.space_named(named) if named else catalogue.large if large else catalogue.spaces[0]
         if main in catalogue.own and not self.recipe:
-            return Searched((main,))
+            return Searched((main,), True)
         main = next((each.space for each in self.to_train if each.space not in catalogue.own), main)
-        return Searched(tuple(dict.fromkeys([main, *catalogue.own])))
+        return Searched(tuple(dict.fromkeys([main, *catalogue.own])), bool(catalogue.own))
 
     def strategy(
         self,

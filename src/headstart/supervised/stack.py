@@ -16,7 +16,7 @@ import numpy as np
 from headstart.supervised.target import Target
 
 # So many outputs of examples settle a few dozen weights.
-_MOST_CELLS, _FEWEST_ROWS = 50_000, 500
+MOST_CELLS, _FEWEST_ROWS = 50_000, 500
 _MOST_STEPS, _SETTLED = 25, 0.05
 
 
@@ -29,6 +29,7 @@ class Stack:
         fold_of: (m,) the fold of each.
         telling: (m,) False where the other folds have no label like this one, so that it could only mislead.
         expected, penalties: (j,) the mean and the precision of each weight's prior.
+        tail: The prior is Student's, and loosens this far from its mean. A faint but sure signal needs that.
     """
 
     target: Target
@@ -39,12 +40,16 @@ class Stack:
     telling: np.ndarray
     expected: np.ndarray
     penalties: np.ndarray
+    tail: float = 0.4
 
     def fit(self, weights: np.ndarray | None = None) -> np.ndarray:
         """(j,) weights, by Newton's method from the given ones."""
-        most = max(_MOST_CELLS // self.encoded.shape[1], _FEWEST_ROWS)
+        most = max(MOST_CELLS // self.encoded.shape[1], _FEWEST_ROWS)
         rows = np.random.default_rng(0).permutation(np.flatnonzero(self.telling))[:most]
-        return self._of(np.sort(rows))._minimised(self.expected if weights is None else weights)
+        sample = replace(
+            self._of(np.sort(rows)), penalties=self.penalties * (len(rows) + 1) / (self.telling.sum() + 1)
+        )
+        return sample._minimised(self.expected if weights is None else weights)
 
     def out_of_fold(self, weights: np.ndarray) -> np.ndarray:
         """(m, k) predictions, each by the weights of the other folds, which are sought from these."""
@@ -62,7 +67,7 @@ class Stack:
         for _ in range(_MOST_STEPS if len(self.encoded) else 0):
             predictions = self.target.link(self.scores(weights))
             dispersion = self.target.dispersion(predictions, self.encoded)
-            penalties = dispersion * self.penalties
+            penalties = dispersion * self.penalties / (1 + ((weights - self.expected) / self.tail) ** 2)
             loss, step = self._loss(weights, penalties), self._newton_step(weights, predictions, penalties)
             while not (lower := self._loss(weights - step, penalties)) <= loss and np.abs(step).max() > 1e-6:
                 step /= 2

@@ -19,7 +19,7 @@ from headstart.supervised.contribution import Appraiser
 from headstart.supervised.cross_fit import Trained, cross_fit, refit
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.learner import TrainBudget, Weights
-from headstart.supervised.plan import Plan, Searched
+from headstart.supervised.plan import DEFAULT_SECONDS, Plan, Searched
 from headstart.supervised.problem import Problem
 from headstart.supervised.task import Task
 from headstart.tables.names import counted, score_text
@@ -72,7 +72,8 @@ class Stages:
         """The models in closed form that time allows, and the recipe's that need no worker."""
         problem, recipe = self.problem, self.plan.recipe
         # They may also have the time that would go on starting a worker.
-        allowed = max(_SIMPLE_SHARE * self.plan.seconds, WORKER_SECONDS)
+        whole = self.plan.seconds if math.isfinite(self.plan.seconds) else DEFAULT_SECONDS
+        allowed = max(_SIMPLE_SHARE * whole, WORKER_SECONDS)
         seconds = max(min(allowed, self.deadline - time.time()), _SIMPLE_SECONDS)
         wanted = (*self.task.simple(seconds), *(recipe.designs if recipe else ()))
         designs = [design for design in self.plan.catalogue.simple if design in wanted]
@@ -172,7 +173,7 @@ class Stages:
         share = _FINISH_SHARE if self.task.all_labels is None else _REFIT_SHARE
         reserve = share * seconds if math.isfinite(seconds) else 0
         if reserve and self.task.all_labels is not None:
-            reserve = max(reserve, *(each.cost / len(each.model.folds) for each in simple))
+            reserve = max(reserve, *map(_refit_seconds, simple))
         budget = Budget(deadline=self.deadline - reserve, slack=reserve, retry=bool(self.plan.recipe))
         if self.plan.recipe:
             return budget
@@ -203,7 +204,7 @@ class Stages:
 
     def _refit(self, member: Candidate, labels: np.ndarray, deadline: float) -> Trained | None:
         if member.trial is None:
-            if member.cost / len(member.model.folds) > max(self.deadline - time.time(), 0) + _SIMPLE_SECONDS:
+            if _refit_seconds(member) > max(self.deadline - time.time(), 0) + _SIMPLE_SECONDS:
                 return None
             budget = TrainBudget(deadline=deadline, steps=member.best_step)
             return refit(member.design, self.problem, labels, member.model.folds, budget)
@@ -250,3 +251,8 @@ class Stages:
         score = self._shown(news.score)
         ending += f", adds {news.contribution:.1%}" if (news.contribution or 0) >= WORTHWHILE else ""
         return f"trial {news.number:<3} {score}  {design}  ({news.cost:.1f} s, {ending}{reason})"
+
+
+def _refit_seconds(simple: Candidate) -> float:
+    """A fit in closed form passes over the data for each of four folds, and then to predict."""
+    return simple.cost / (4 if simple.design.family.closed_form else len(simple.model.folds))

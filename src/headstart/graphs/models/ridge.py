@@ -23,7 +23,8 @@ from headstart.supervised.stack import Stack, stacked
 from headstart.supervised.target import Known, Target
 
 _OWN, _STRUCTURE, _HOPS, _EMBEDDING, _EVERYTHING = channels.KERNELS
-_TRUST, _PENALTY, _PENALTY_BY_DEGREE = 0.7, 25, 250
+_TRUST, _PENALTY, _PENALTY_BY_DEGREE = 0.7, 35, 250
+_HOPS_BELIEVED = 3
 # A ridge regression's prediction is no probability until it is drawn towards the mean label.
 _CAUTION, _MOST_CERTAIN = 1.1, 5
 
@@ -53,10 +54,10 @@ class StackedRidgeFamily(Family):
 
     name = "stacked-ridge"
     closed_form = True
-    parameters = {"labels": (True, False), "landmarks": (384, 0, 128, 1024), "steps": (6, 0)}  # noqa: RUF012
+    parameters = {"labels": (True, False), "landmarks": (384, 0, 1024), "steps": (6, 0)}  # noqa: RUF012
 
     def learner(self, config: Config, settings: Any) -> Ridge:
-        return Ridge(**own_parameters(config))
+        return Ridge(**own_parameters(config), smooths=not config["labels"])
 
     def inputs(self, config: Config) -> Input:
         if not config["labels"]:
@@ -87,12 +88,13 @@ class Ridge:
         labels: Use the channels that know nodes by their ids, and pass labels over the edges.
         landmarks: The most for each kernel. With none, only the features have a channel.
         steps: Of PageRank, for the residuals.
+        smooths: The predictions from the features are also smoothed over the edges.
     """
 
     labels: bool = False
     landmarks: int = 0
     steps: int = 0
-    smooths: bool = True
+    smooths: bool = False
     by_degree: bool = True
 
     def channels(self, *, featureless: bool) -> list[str]:
@@ -210,7 +212,7 @@ class Ridge:
         alone = [name for name in (FEATURES, _STRUCTURE if view.featureless else _OWN) if name in own]
         yield as_scores(sum(own[name] for name in alone) / len(alone) / _CAUTION)
         yield as_scores(second_stage.nearby_labels(view, rows))
-        yield from (each / unit for each in second_stage.beliefs(view, first[best], rows))
+        yield from (each / unit for each in second_stage.beliefs(view, first[best], _HOPS_BELIEVED, rows))
         unaided: Any = sum(first[name] for name in alone) / len(alone)
         yield from (each / unit for each in second_stage.residuals(view, unaided, self.steps, rows))
 

@@ -26,40 +26,46 @@ def smoothed(view: View, predictions: np.ndarray, rows: Rows) -> np.ndarray:
     return _product(view, step, step @ view.examples.spread(predictions), rows)
 
 
-def beliefs(view: View, predictions: np.ndarray, rows: Rows) -> Iterator[np.ndarray]:
-    """Means of the known labels, and elsewhere the predictions: one hop away, two, and in each direction."""
+def beliefs(view: View, predictions: np.ndarray, hops: int, rows: Rows) -> Iterator[np.ndarray]:
+    """Means of the known labels, and elsewhere the predictions: after each hop, and one in each direction."""
     known, believed = view.known, predictions.copy()
     believed[known.rows] = known.encoded - known.prior
     believed, step = view.examples.spread(believed), view.matrix(Propagation.MEAN)
-    near = step @ believed
-    yield _at(view, near, rows)
-    yield _product(view, step, near, rows)
     if view.edges is not view.adjacency:
         for direction in Propagation.INCOMING, Propagation.OUTGOING:
             yield _product(view, view.matrix(direction), believed, rows)
+    for _ in range(hops - 1):
+        believed = step @ believed
+        yield _at(view, believed, rows)
+    yield _product(view, step, believed, rows)
 
 
 def nearby_labels(view: View, rows: Rows) -> np.ndarray:
     """The mean label of the neighbours, with the mean of all as one more."""
     known = view.known
-    return _mean(_product(view, view.adjacency, _seeds(view, known.encoded - known.prior), rows), 1)
+    return _mean(_among_neighbours(view, known.encoded - known.prior, rows), 1)
 
 
 def residuals(view: View, predictions: np.ndarray, steps: int, rows: Rows) -> Iterator[np.ndarray]:
     """The mean error on labelled nodes (Jia and Benson 2020): among the neighbours, and by PageRank."""
     known = view.known
-    seeds = _seeds(view, known.encoded - known.prior - predictions[known.rows])
-    yield _mean(_product(view, view.adjacency, seeds, rows), 0.5)
+    errors = known.encoded - known.prior - predictions[known.rows]
+    yield _mean(_among_neighbours(view, errors, rows), 0.5)
     if steps:
+        seeds = np.zeros((len(view), errors.shape[1] + 1), np.float32)
+        seeds[view.examples.nodes[known.rows]] = _counted(errors)
         doubt = 0.01 * max(len(known.rows), 1) / len(view)
         yield _mean(_at(view, pagerank(view, seeds, steps, _RESTART), rows), doubt)
 
 
-def _seeds(view: View, values: np.ndarray) -> np.ndarray:
-    """(n, k + 1) a value and a 1 for each node with a known label."""
-    seeds = np.zeros((len(view), values.shape[1] + 1), np.float32)
-    seeds[view.examples.nodes[view.known.rows]] = np.column_stack([values, np.ones(len(values))])
-    return seeds
+def _among_neighbours(view: View, values: np.ndarray, rows: Rows) -> np.ndarray:
+    """The sum of the labelled neighbours' values, and their weight. Only their edges are visited."""
+    edges = view.adjacency[view.examples.nodes[view.known.rows]]
+    return _at(view, edges.T @ _counted(values), rows)
+
+
+def _counted(values: np.ndarray) -> np.ndarray:
+    return np.column_stack([values, np.ones(len(values), np.float32)])
 
 
 def _mean(mass: np.ndarray, doubt: float) -> np.ndarray:
