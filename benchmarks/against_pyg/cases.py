@@ -65,6 +65,12 @@ class Case:
             return round(100 * roc_auc_score(truth == classes[1], probabilities[self.hidden, 1]), 2)
         return round(100 * np.mean(classes[probabilities[self.hidden].argmax(axis=1)] == truth), 2)
 
+    def overconfidence(self, probabilities, classes):
+        """The mean probability of the likeliest class less its accuracy, in points."""
+        own, classes = probabilities[self.hidden], np.array(classes, dtype=int)
+        right = classes[own.argmax(axis=1)] == self.arrays["y"][self.hidden]
+        return round(100 * (own.max(axis=1).mean() - right.mean()), 2)
+
 
 class Published(Case):
     """A graph with its first published split, or else a random 60/20/20 one. The test nodes are scored."""

@@ -1,8 +1,9 @@
-"""`fit` against PyG with Optuna: `python benchmarks/against_pyg/measure.py DATA_FOLDER SIDE...`.
+"""`fit` against its peers: `python benchmarks/against_pyg/measure.py DATA_FOLDER SIDE...`.
 
 Every side runs on one core. Ours are timed by the wall clock as a whole process, with no history and with the
 graph's family left out of the knowledge, so keep that core free. A rerun measures only what is missing.
-`report.py` prints the tables.
+`report.py` prints the tables and draws the plot. AutoGluon's environment is made by
+`pip install 'autogluon.tabular[lightgbm,catboost,xgboost,fastai]' 'plum-dispatch<2.6'` under Python 3.13.
 """
 
 import argparse
@@ -19,33 +20,32 @@ import numpy as np
 import pandas as pd
 from cases import GRAPHS, LUO, UNSEEN, Case, Published, measure_missing
 
-# For each of our sides, its changes in `variants.py` and its seconds.
-SIDES = {
-    "default": (None, 20),
-    "single": ("single", 20),
-    "space": ("tpe,single", 20),
-    "trainer": ("narrow,single", 20),
-    "portfolio": ("portfolio", 20),
-    "tpe-60": ("tpe", 60),
-    "tpe-200": ("tpe", 200),
-}
+# Our sides. Without --time, a fit stops by itself.
+SECONDS = {"ours-2": 2, "ours-3": 3, "ours-20": 20, "ours": None}
 PRESETS = {"autogluon": "best_quality", "autogluon-medium": "medium_quality"}
 
 
-def fit(case, changes, seconds):
+def fit(case, seconds):
     with TemporaryDirectory() as folder:
-        options = {"metric": case.metric, "exclude": case.family, "time": seconds, "seed": case.seed}
-        options |= {"out": str(Path(folder, "run")), "store": "none"}
-        graph, flags = case.write(folder), (f"--{name}={value}" for name, value in options.items())
-        variant = Path(__file__).with_name("variants.py"), changes, graph, json.dumps(options)
-        command = [sys.executable, *(variant if changes else ("-m", "headstart", "fit", graph, *flags))]
+        options = {"metric": case.metric, "exclude": case.family, "seed": case.seed}
+        options |= {"out": Path(folder, "run"), "store": "none"} | ({"time": seconds} if seconds else {})
+        flags = (f"--{name}={value}" for name, value in options.items())
+        command = [sys.executable, "-m", "headstart", "fit", case.write(folder), *flags]
         started = time.perf_counter()
         subprocess.run(command, capture_output=True, check=True)
         elapsed = time.perf_counter() - started
         summary = json.loads(Path(folder, "run/summary.json").read_text())
-        table = pd.read_csv(Path(folder, "run/predictions.csv")).filter(regex="^p_")
-    score = case.score(table.to_numpy(), [name.removeprefix("p_") for name in table])
-    return {"score": score, "trials": len(summary["trials"]), "seconds": round(elapsed, 1)}
+        table = pd.read_csv(Path(folder, "run/predictions.csv"), dtype={"prediction": str})
+    if (columns := table.filter(regex="^p_")).empty:  # There are too many classes for a column each.
+        columns = pd.get_dummies(table["prediction"], prefix="p").mul(table["confidence"], axis=0)
+    probabilities, classes = columns.to_numpy(), [name.removeprefix("p_") for name in columns]
+    return {
+        "score": case.score(probabilities, classes),
+        "overconfidence": case.overconfidence(probabilities, classes),
+        "labels": summary["dataset"]["labelled"],
+        "trials": len(summary["trials"]),
+        "seconds": round(elapsed, 1),
+    }
 
 
 def pyg(case):
@@ -78,7 +78,7 @@ def autogluon(case, python, preset):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("sides", nargs="+", choices=["pyg", "luo", *PRESETS, *SIDES])
+    parser.add_argument("sides", nargs="+", choices=["pyg", "luo", *PRESETS, *SECONDS])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--core", type=int, default=0)
     parser.add_argument("--unseen", action="store_true", help="the six graphs that nothing was tuned on")
@@ -89,7 +89,7 @@ if __name__ == "__main__":
     for side in arguments.sides:
         if side == "luo":
             cases = [Published(arguments.data, graph, 0) for graph in LUO]
-            measure_missing(side, cases, partial(fit, changes=None, seconds=300))
+            measure_missing(side, cases, partial(fit, seconds=300))
             continue
         graphs = UNSEEN if arguments.unseen else GRAPHS
         cases = (Case(arguments.data, graph, seed) for seed in range(arguments.seeds) for graph in graphs)
@@ -98,4 +98,4 @@ if __name__ == "__main__":
         elif side in PRESETS:
             measure_missing(side, cases, partial(autogluon, python=arguments.autogluon, preset=PRESETS[side]))
         else:
-            measure_missing(side, cases, partial(fit, changes=SIDES[side][0], seconds=SIDES[side][1]))
+            measure_missing(side, cases, partial(fit, seconds=SECONDS[side]))

@@ -1,75 +1,81 @@
-"""The tables of what `measure.py` found: `python benchmarks/against_pyg/report.py`."""
+"""The tables and the plot of what `measure.py` found: `python benchmarks/against_pyg/report.py`."""
 
 import sys
+from pathlib import Path
 
 import pandas as pd
-from cases import GRAPHS, LUO, results
+from cases import GRAPHS, LUO, UNSEEN, results
 
-TIE = 0.5
-LADDER = {
-    "PyG under TPE, 20 s": ("pyg", "20"),
-    "+ our trainer and refit": ("trainer", "score"),
-    "+ our space": ("space", "score"),
-    "+ the knowledge": ("single", "score"),
-    "+ the ensemble: the default": ("default", "score"),
-    "The default with the fixed portfolio": ("portfolio", "score"),
-    "The default with TPE, 60 s": ("tpe-60", "score"),
-    "The default with TPE, 200 s": ("tpe-200", "score"),
+# Each column's side, and the field that has its score.
+COLUMNS = {
+    "Ours, 2 s": ("ours-2", "score"),
+    "Ours, 3 s": ("ours-3", "score"),
+    "Ours, 20 s": ("ours-20", "score"),
+    "Ours, by itself": ("ours", "score"),
+    "PyG, 20 s": ("pyg", "20"),
+    "PyG, 200 s": ("pyg", "200"),
+    "AutoGluon, 200 s": ("autogluon", "score"),
 }
+FLOORS = {"Ours, 3 s": 75.2, "Ours, 20 s": 76.0}
+SEEDS, ENOUGH_LABELS = 3, 500
 
 
-def scores(side, column):
-    """By graph and seed."""
-    return pd.DataFrame(results(side)).set_index(["graph", "seed"])[column]
+def runs(side, graphs):
+    """By graph and seed, if the side has all of them."""
+    rows = [row for row in results(side) if row["graph"] in graphs]
+    return pd.DataFrame(rows).set_index(["graph", "seed"]) if len(rows) == SEEDS * len(graphs) else None
 
 
 def row(*cells):
     print(f"| {' | '.join(cells)} |")
 
 
-def against_the_peer():
-    columns = {"ours": scores("default", "score")} | {
-        name: scores("pyg", name) for name in ("200", "20", "textbook")
-    }
-    table = pd.DataFrame(
-        columns | {"own": scores("default", "trials"), "theirs": scores("pyg", "trials")}
-    ).dropna()
-    means, spreads = (table.groupby("graph").agg(how).loc[list(GRAPHS)] for how in ("mean", "std"))
-    row("Graph", "Ours, 20 s", "PyG, 200 s", "PyG, 20 s", "Textbook GCN", "Our trials", "PyG's in 200 s")
-    row("---", *["--:"] * 6)
+def against_the_peers(graphs):
+    """Prints the table, and gives each column's mean."""
+    found = {name: (runs(side, graphs), field) for name, (side, field) in COLUMNS.items()}
+    found = {name: pair for name, pair in found.items() if pair[0] is not None}
+    if not found:
+        return {}
+    table = pd.DataFrame({name: side[field] for name, (side, field) in found.items()})
+    means, spreads = (table.groupby("graph").agg(how).loc[list(graphs)] for how in ("mean", "std"))
+    row("Graph", *found)
+    row("---", *["--:"] * len(found))
     for graph, mean in means.iterrows():
-        cells = (f"{mean[name]:.1f} ± {spreads[name][graph]:.1f}" for name in columns)
-        row(graph, *cells, f"{mean['own']:.0f}", f"{mean['theirs']:.0f}")
-    row("Mean", *(f"{means[name].mean():.1f}" for name in columns), "", "")
-    lead, level = means["ours"] - means["200"], means["ours"] - means["20"] > -TIE
-    below = means.index[means["textbook"] - means["ours"] > spreads["ours"]].tolist()
-    print(
-        f"\n{len(table)} runs. Lead over 200 s: {lead.mean():.2f} ± {lead.sem():.2f}, "
-        f"behind on {lead.index[lead < 0].tolist()}."
-    )
-    print(
-        f"Level or ahead at 20 s on {level.sum()}. Below the textbook GCN by more than the spread: {below}."
-    )
-    print(f"Longest run: {scores('default', 'seconds').max()} s.\n")
-    return lead.mean() >= 1 and level.sum() >= 10 and not below
-
-
-def ablation():
-    measured = {name: scores(*source) for name, source in LADDER.items() if results(source[0])}
-    table, default = pd.DataFrame(measured).dropna(), "+ the ensemble: the default"
-    row(f"Side, {len(table)} runs", "Mean", "The default's lead", "Runs in which it is behind")
-    row("---", "--:", "--:", "--:")
-    for name, column in table.items():
-        gaps = table[default] - column
-        versus = (
-            ("", "") if name == default else (f"{gaps.mean():+.2f} ± {gaps.sem():.2f}", str((gaps < 0).sum()))
-        )
-        row(name, f"{column.mean():.2f}", *versus)
+        row(graph, *(f"{mean[name]:.1f} ± {spreads[name][graph]:.1f}" for name in found))
+    row("Mean", *(f"{means[name].mean():.2f}" for name in found))
+    for name in (name for name in found if name.startswith("Ours")):
+        side = found[name][0]
+        print(f"\n{name}: median {side['seconds'].median()} s, longest {side['seconds'].max()} s.")
+        for peer in (peer for peer in found if peer.endswith("200 s")):
+            lead = means[name] - means[peer]
+            behind = lead.index[lead < -spreads[[name, peer]].max(axis=1)].tolist()
+            print(
+                f"  Over {peer}: {lead.mean():+.2f} ± {lead.sem():.2f}; behind beyond the spread on {behind}"
+            )
+        gaps = side[side["labels"] >= ENOUGH_LABELS].groupby("graph")["overconfidence"].mean()
+        print(f"  Confidence less accuracy: {gaps.round(1).to_dict()}")
     print()
-    return (
-        table[default].mean()
-        >= table[["The default with the fixed portfolio", "The default with TPE, 60 s"]].mean()
-    ).all()
+    return means.mean().to_dict()
+
+
+def draw(graphs):
+    from matplotlib import pyplot
+
+    figure, axis = pyplot.subplots(figsize=(6, 3.2), layout="constrained")
+    ours = [side for name in ("ours-2", "ours-3", "ours-20") if (side := runs(name, graphs)) is not None]
+    axis.plot(
+        *zip(*(side[["seconds", "score"]].mean() for side in ours), strict=True), "o-", label="headstart"
+    )
+    marks = ["20", "60", "200"]
+    axis.plot(list(map(int, marks)), runs("pyg", graphs)[marks].mean(), "s-", label="PyG with Optuna")
+    if (side := runs("autogluon", graphs)) is not None:
+        axis.plot(*side[["seconds", "score"]].mean(), "^", label="AutoGluon")
+    axis.set(xscale="log", xlabel="seconds on one core", ylabel=f"mean score on {len(graphs)} graphs")
+    axis.set_xticks(ticks := [2, 5, 20, 60, 200], map(str, ticks))
+    axis.minorticks_off()
+    axis.spines[["top", "right"]].set_visible(False)
+    axis.legend(frameon=False, loc="lower left")
+    figure.savefig(Path(__file__).parents[2] / "docs/images/score_against_time.png", dpi=110)
 
 
 def against_luo():
@@ -81,6 +87,8 @@ def against_luo():
 
 
 if __name__ == "__main__":
-    met = [against_the_peer(), ablation()]
+    means = against_the_peers(GRAPHS)
+    against_the_peers(UNSEEN)
     against_luo()
-    sys.exit(not all(met))
+    draw(GRAPHS)
+    sys.exit(not all(means.get(name, 0) >= floor for name, floor in FLOORS.items()))

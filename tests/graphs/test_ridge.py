@@ -94,7 +94,8 @@ def path(prepare):
 
 def test_the_second_stage_by_hand(path):
     predictions, rows = np.full((40, 1), 0.5, np.float32), np.array([1, 3, 4])
-    assert second_stage.nearby_labels(path, rows)[:, 0] == pytest.approx([0, -1 / 2, 0], abs=1e-6)
+    (nearby,) = second_stage.labels(path, 0, rows)
+    assert nearby[:, 0] == pytest.approx([0, -1 / 1.5, 0], abs=1e-6)
     near, far = second_stage.beliefs(path, predictions, 2, rows)
     assert near[:, 0] == pytest.approx([0, -0.25, 0.5], abs=1e-6)
     assert far[:, 0] == pytest.approx([0.5, 0.5, 0.125], abs=1e-6)

@@ -42,7 +42,7 @@ STACKED_RIDGES = {
         )
         for labels in ((False, True) if landmarks else (True,))
     )
-    for landmarks, steps in ((1024, 6), (384, 6), (0, 6), (0, 0))
+    for landmarks, steps in ((1024, 12), (384, 6), (0, 6), (0, 0))
 }
 """By their size, the largest first."""
 

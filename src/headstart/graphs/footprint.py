@@ -57,7 +57,7 @@ class Footprint:
         """What they take on a slow core, with the refit, to within a third on twenty real graphs."""
         view, outputs, used = self.view, self.view.known.target.width, min(landmarks, self.labels)
         nodes, edges = len(view), view.adjacency.nnz
-        messages = 3e-9 * edges * (steps + 3) * (outputs + 4)
+        messages = 2.5e-9 * edges * (2 * steps + 3) * (outputs + 4)
         stack = 5e-6 * min(self.labels * outputs, MOST_CELLS)
         linear = 1.4e-7 * view.features.size + messages + stack
         if not landmarks:

@@ -105,8 +105,12 @@ class _Table:
 
     def gains(self, trials: Sequence[Trial], pending: Sequence[Proposal], noise: float) -> np.ndarray:
         """(c,) how much each config is expected to add to a stack that has those so far. 0 if it is taken."""
-        seen = {self._place(t.proposal): t.contribution for t in trials if t.status is Status.COMPLETE}
-        seen = {place: added for place, added in seen.items() if place is not None and added is not None}
+        complete = [trial for trial in trials if trial.status is Status.COMPLETE]
+        seen = {
+            place: trial.contribution
+            for trial in complete
+            if (place := self._place(trial.proposal)) is not None and trial.contribution is not None
+        }
         odds = _odds(self._prior, self._added[:, list(seen)], np.array(list(seen.values())), noise)
         places = map(self._place, (*pending, *(trial.proposal for trial in trials)))
         taken = [place for place in places if place is not None]

@@ -80,10 +80,11 @@ def to_module(
     """A module in evaluation mode that takes `(x, edge_index, edge_weight)` of `to_data`."""
     with torch.random.fork_rng(devices=[]):
         steps: list[Step] = [(learner.pyg_module(folds, target, prior), PROPAGATE)]
-    calibrating = partial(torch.mul, other=calibration.scale), partial(torch.add, other=calibration.shift)
-    return sequence(
-        [*steps, *((step, "x -> x") for step in (*calibrating, *target.in_torch().output))]
-    ).eval()
+    after: list[Any] = [
+        partial(torch.mul, other=calibration.scale),
+        partial(torch.add, other=calibration.shift),
+    ]
+    return sequence([*steps, *((step, "x -> x") for step in (*after, *target.in_torch().output))]).eval()
 
 
 def to_data(learner: Exportable, weights: Weights, view: View) -> Data:

@@ -25,7 +25,7 @@ from headstart.supervised.target import Known, Target
 _OWN, _STRUCTURE, _HOPS, _EMBEDDING, _EVERYTHING = channels.KERNELS
 _TRUST, _PENALTY, _PENALTY_BY_DEGREE = 0.7, 35, 250
 _HOPS_BELIEVED = 3
-# A ridge regression's prediction is no probability until it is drawn towards the mean label.
+# A prediction or a mean of a few labels is no probability until it is drawn towards the mean label.
 _CAUTION, _MOST_CERTAIN = 1.1, 5
 
 
@@ -54,7 +54,7 @@ class StackedRidgeFamily(Family):
 
     name = "stacked-ridge"
     closed_form = True
-    parameters = {"labels": (True, False), "landmarks": (384, 0, 1024), "steps": (6, 0)}  # noqa: RUF012
+    parameters = {"labels": (True, False), "landmarks": (384, 0, 1024), "steps": (6, 0, 12)}  # noqa: RUF012
 
     def learner(self, config: Config, settings: Any) -> Ridge:
         return Ridge(**own_parameters(config), smooths=not config["labels"])
@@ -87,7 +87,7 @@ class Ridge:
     Attributes:
         labels: Use the channels that know nodes by their ids, and pass labels over the edges.
         landmarks: The most for each kernel. With none, only the features have a channel.
-        steps: Of PageRank, for the residuals.
+        steps: Of PageRank, for the labels and the residuals.
         smooths: The predictions from the features are also smoothed over the edges.
     """
 
@@ -195,7 +195,7 @@ class Ridge:
         target, prior, count = view.known.target, view.known.prior[None], len(own[FEATURES])
 
         def as_scores(departures: np.ndarray) -> np.ndarray:
-            scores = target.unlink(prior + departures) - target.unlink(prior)
+            scores = target.unlink(prior + departures / _CAUTION) - target.unlink(prior)
             return scores.clip(-_MOST_CERTAIN, _MOST_CERTAIN)
 
         yield _start(view, count)
@@ -206,14 +206,14 @@ class Ridge:
         if not self.by_degree:
             return
         best = next(name for name in (_EVERYTHING, _HOPS, _STRUCTURE, FEATURES) if name in own)
-        yield as_scores(own[best] / _CAUTION)
+        yield as_scores(own[best])
         if not self.labels:
             return
         alone = [name for name in (FEATURES, _STRUCTURE if view.featureless else _OWN) if name in own]
-        yield as_scores(sum(own[name] for name in alone) / len(alone) / _CAUTION)
-        yield as_scores(second_stage.nearby_labels(view, rows))
+        yield as_scores(np.mean([own[name] for name in alone], axis=0))
+        yield from map(as_scores, second_stage.labels(view, self.steps, rows))
         yield from (each / unit for each in second_stage.beliefs(view, first[best], _HOPS_BELIEVED, rows))
-        unaided: Any = sum(first[name] for name in alone) / len(alone)
+        unaided = np.mean([first[name] for name in alone], axis=0)
         yield from (each / unit for each in second_stage.residuals(view, unaided, self.steps, rows))
 
 

@@ -18,6 +18,8 @@ type Rows = np.ndarray | None
 """The positions of some examples, or None for all."""
 
 _RESTART = 0.1
+# The weight of a 0 in each mean: beside that of an edge, and beside the mass that usually reaches a node.
+_DOUBT_NEARBY, _DOUBT_AFAR = 0.5, 0.01
 
 
 def smoothed(view: View, predictions: np.ndarray, rows: Rows) -> np.ndarray:
@@ -40,32 +42,27 @@ def beliefs(view: View, predictions: np.ndarray, hops: int, rows: Rows) -> Itera
     yield _product(view, step, believed, rows)
 
 
-def nearby_labels(view: View, rows: Rows) -> np.ndarray:
-    """The mean label of the neighbours, with the mean of all as one more."""
-    known = view.known
-    return _mean(_among_neighbours(view, known.encoded - known.prior, rows), 1)
+def labels(view: View, steps: int, rows: Rows) -> Iterator[np.ndarray]:
+    """The mean known label: among the neighbours, and by so many steps of PageRank."""
+    return _means(view, view.known.encoded - view.known.prior, steps, rows)
 
 
 def residuals(view: View, predictions: np.ndarray, steps: int, rows: Rows) -> Iterator[np.ndarray]:
-    """The mean error on labelled nodes (Jia and Benson 2020): among the neighbours, and by PageRank."""
+    """The same for the errors on labelled nodes (Jia and Benson 2020)."""
     known = view.known
-    errors = known.encoded - known.prior - predictions[known.rows]
-    yield _mean(_among_neighbours(view, errors, rows), 0.5)
+    return _means(view, known.encoded - known.prior - predictions[known.rows], steps, rows)
+
+
+def _means(view: View, values: np.ndarray, steps: int, rows: Rows) -> Iterator[np.ndarray]:
+    nodes = view.examples.nodes[view.known.rows]
+    counted = np.column_stack([values, np.ones(len(values), np.float32)])
+    # The adjacency is symmetric, so only the labelled nodes' edges need be visited.
+    yield _mean(_at(view, view.adjacency[nodes].T @ counted, rows), _DOUBT_NEARBY)
     if steps:
-        seeds = np.zeros((len(view), errors.shape[1] + 1), np.float32)
-        seeds[view.examples.nodes[known.rows]] = _counted(errors)
-        doubt = 0.01 * max(len(known.rows), 1) / len(view)
-        yield _mean(_at(view, pagerank(view, seeds, steps, _RESTART), rows), doubt)
-
-
-def _among_neighbours(view: View, values: np.ndarray, rows: Rows) -> np.ndarray:
-    """The sum of the labelled neighbours' values, and their weight. Only their edges are visited."""
-    edges = view.adjacency[view.examples.nodes[view.known.rows]]
-    return _at(view, edges.T @ _counted(values), rows)
-
-
-def _counted(values: np.ndarray) -> np.ndarray:
-    return np.column_stack([values, np.ones(len(values), np.float32)])
+        seeds = np.zeros((len(view), counted.shape[1]), np.float32)
+        seeds[nodes] = counted
+        mass = _at(view, pagerank(view, seeds, steps, _RESTART), rows)
+        yield _mean(mass, _DOUBT_AFAR * max(len(nodes), 1) / len(view))
 
 
 def _mean(mass: np.ndarray, doubt: float) -> np.ndarray:
