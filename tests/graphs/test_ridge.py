@@ -129,7 +129,7 @@ def test_the_signals_of_a_fold_know_nothing_of_its_labels(communities, prepare):
     for labels in problem.labels, changed:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("headstart.graphs.models.regressions.PENALTIES", [0.3])
-            patch.setattr("headstart.supervised.stack.Stack.out_of_fold", lambda stack, _: stack.signals)
+            patch.setattr("headstart.supervised.stack.Stack.calibrated", lambda stack: (None, stack.signals))
             signals.append(learner.fit(problem.knowing(labels), None, TrainBudget(folds=fold_of)).out_of_fold)
     assert signals[0][:, fold_of == 2] == pytest.approx(signals[1][:, fold_of == 2], abs=1e-4)
     assert signals[0][:, fold_of == 1] != pytest.approx(signals[1][:, fold_of == 1], abs=1e-2)

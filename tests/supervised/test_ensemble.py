@@ -63,7 +63,7 @@ def test_for_one_tag_the_stack_is_scikit_learns_logistic_regression():
     assert stack.fit() == pytest.approx(expected.coef_[0], abs=2e-3)
     others = np.arange(300) % 4 != 1
     expected.fit(clues.T[others], labels[others])
-    found = stack.out_of_fold(stack.fit())[~others, 0]
+    found = special.expit(stack.out_of_fold(stack.fit())[~others, 0])
     assert found == pytest.approx(expected.predict_proba(clues.T[~others])[:, 1], abs=2e-3)
 
 

@@ -114,6 +114,7 @@ def _task(
         problem=problem,
         test=HeldOut(examples.rows_of(test), labels[test], split.groups.leaders[test], widen),
         all_labels=None if split.test_supplied else allowed,
+        all_folds=None if split.matched else lambda: examples.readout(split.all_folds()),
         whole_view=None if split.graph is graph else whole_view,
         wary=split.matched,
         large=large,

@@ -56,6 +56,11 @@ class Split:
         """(n,) the labelled nodes, but for those that a supplied split leaves out."""
         return (self.parts != Part.NONE) | self.hidden
 
+    def all_folds(self) -> np.ndarray:
+        """(n,) like `fold_of`, with the test nodes too."""
+        leaders = self.groups.leaders
+        return _completed(_dealt(self.graph, self.used, leaders, self.graph.hashes[leaders]), self.used)
+
     @property
     def follows_ids(self) -> bool:
         """Whether a node's id alone decides if it is a test node, and keeps it from validating if so."""

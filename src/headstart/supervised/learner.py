@@ -58,7 +58,7 @@ class TrainBudget:
         report: Takes each step and the best gain so far, and says whether to stop.
         steps: In a refit on all labels, the step at which the model was best on fewer.
         start: In a refit, that model's weights, if its family has `warm_start` or is `closed_form`.
-        folds: For a family in closed form, but not in a refit: the fold of each known label.
+        folds: For a family in closed form, the fold of each known label. A quick refit has none.
     """
 
     deadline: float = math.inf

@@ -104,7 +104,9 @@ class Pool:
         return stack.target.loss(stack.scores(self._weights), stack.encoded)
 
     def out_of_fold(self) -> np.ndarray:
-        return self.predictions[0] if self._stands else self._stack.out_of_fold(self._weights)
+        if self._stands:
+            return self.predictions[0]
+        return self.validation.target.link(self._stack.out_of_fold(self._weights))
 
     @property
     def _stands(self) -> bool:

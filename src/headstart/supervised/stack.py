@@ -17,6 +17,7 @@ from headstart.supervised.target import Target
 
 # So many outputs of examples settle a few dozen weights.
 MOST_CELLS, _FEWEST_ROWS = 50_000, 500
+_PENALTY_OF_FACTOR, _LEAST_FACTOR = 20, 0.25
 _MOST_STEPS, _SETTLED = 25, 0.05
 
 
@@ -52,13 +53,27 @@ class Stack:
         return sample._minimised(self.expected if weights is None else weights)
 
     def out_of_fold(self, weights: np.ndarray) -> np.ndarray:
-        """(m, k) predictions, each by the weights of the other folds, which are sought from these."""
-        predictions = np.empty_like(self.encoded)
+        """(m, k) scores, each by the weights of the other folds, which are sought from these."""
+        scores = np.empty_like(self.encoded)
         for fold in np.unique(self.fold_of):
             own = self.fold_of == fold
             others = replace(self, telling=self.telling & ~own).fit(weights)
-            predictions[own] = self.target.link(self._of(np.flatnonzero(own)).scores(others))
-        return predictions
+            scores[own] = self._of(np.flatnonzero(own)).scores(others)
+        return scores
+
+    def calibrated(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and the out-of-fold predictions, with one factor on the weights fitted to those.
+
+        Dozens of weights fit their own labels too well, and would be overconfident on others.
+        """
+        weights = self.fit()
+        evidence = self.out_of_fold(weights) - self.start
+        one = np.ones(1)
+        (factor,) = replace(
+            self, signals=evidence[None], expected=one, penalties=_PENALTY_OF_FACTOR * one
+        ).fit()
+        factor = factor.clip(_LEAST_FACTOR, 1)
+        return factor * weights, self.target.link(self.start + factor * evidence)
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         return self.start + np.tensordot(weights.astype(np.float32), self.signals, 1)

@@ -36,6 +36,7 @@ _FINISH_SHARE = 0.03
 _SIMPLE_SECONDS = 1
 _TRIAL_SECONDS = 5
 _FEWEST_STEPS = 60
+_FEW_LABELS = 3000
 WORKER_SECONDS = 2.5
 """About what a worker takes to start."""
 
@@ -204,9 +205,14 @@ class Stages:
 
     def _refit(self, member: Candidate, labels: np.ndarray, deadline: float) -> Trained | None:
         if member.trial is None:
-            if _refit_seconds(member) > max(self.deadline - time.time(), 0) + _SIMPLE_SECONDS:
+            allowed = max(self.deadline - time.time(), 0) + _SIMPLE_SECONDS
+            if _refit_seconds(member) > allowed:
                 return None
-            budget = TrainBudget(deadline=deadline, steps=member.best_step)
+            # With few labels the stack gains from the new ones too, which takes as long as the first fit.
+            known, folds = self.problem.target.is_known(labels), None
+            if self.task.all_folds and known.sum() <= _FEW_LABELS and 2 * member.cost <= allowed:
+                folds = self.task.all_folds()[known]
+            budget = TrainBudget(deadline=deadline, steps=member.best_step, folds=folds)
             return refit(member.design, self.problem, labels, member.model.folds, budget)
         # It is kept, so that a later sitting with less time delivers no worse a model.
         arrays = self.journal.derived(member.trial, lambda: self._refit_in_worker(member, labels, deadline))

@@ -21,6 +21,7 @@ class Task:
         problem: What the search sees.
         test: The examples that give the final score.
         all_labels: What the model is refitted on once it is scored. None if the test examples are the user's.
+        all_folds: Gives (m,) folds for those labels, unless random ones would be unlike the examples to come.
         whole_view: Makes the data with all that the split has hidden, if it has hidden any.
         wary: Validation examples lie in a few regions, far from the training labels.
         large: The data is too large for the default space.
@@ -33,6 +34,7 @@ class Task:
     problem: Problem
     test: HeldOut
     all_labels: np.ndarray | None
+    all_folds: Callable[[], np.ndarray] | None
     whole_view: Callable[[], View] | None
     wary: bool
     large: bool

@@ -104,21 +104,20 @@ class Ridge:
         return [*portable, _EMBEDDING, _EVERYTHING, ADJACENCY] if self.labels else portable
 
     def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
-        """A refit solves the regressions again, and keeps the stack."""
+        """Without folds, a refit solves the regressions again and keeps the stack."""
         fold_of = np.full(len(view.known.rows), -1) if budget.folds is None else budget.folds
         weights = dict(budget.start or {})
         for name in self.channels(featureless=view.featureless):
             weights |= regressions.fit(name, view, fold_of, self.landmarks, budget.start or {})
         last = {name: array[-1:] for name, array in weights.items() if name.endswith("/coefficients")}
-        if budget.start:
+        if budget.folds is None:
             return Fitted(weights | {"prior": view.known.prior})
         weights |= {"prior": view.known.prior, "unit": view.known.target.unit(view.known.encoded)}
         if self.by_degree:
             sizes = _sizes(view)[view.known.rows]
             weights["sizes"] = np.float32([sizes.mean(), sizes.std() + 0.1])
-        stack = self._stack(weights, view, fold_of)
-        weights["stack"] = stack.fit()
-        return Fitted(weights | last, out_of_fold=stack.out_of_fold(weights["stack"]))
+        weights["stack"], out_of_fold = self._stack(weights, view, fold_of).calibrated()
+        return Fitted(weights | last, out_of_fold=out_of_fold)
 
     def predict(self, weights: Weights, view: View) -> np.ndarray:
         known = view.known
