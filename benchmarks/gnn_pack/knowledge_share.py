@@ -20,7 +20,7 @@ from stacking import Stacking
 from headstart.graphs.catalogue import GNN
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Status, key
-from headstart.transfer.contributions import ByContribution
+from headstart.transfer.contributions import FINDINGS, ByContribution
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Strategy, Trial
 
@@ -158,8 +158,9 @@ def report(table):
 def main(data):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     knowledge, rows = Knowledge("none"), []
+    packed = {known.fingerprint for known in knowledge.datasets() if FINDINGS[0] in known.profile}
     for task in tasks(data):
-        if Cache(task).is_complete:
+        if f"gnn/{task.name}" in packed and Cache(task).is_complete:
             found = replay(Stacking.from_cache(Cache(task)), sources_for(task, knowledge))
             rows += [{"task": task.name, **row} for row in found]
     table = pd.DataFrame(rows).groupby(["task", "side", "seconds"], as_index=False).mean().round(5)

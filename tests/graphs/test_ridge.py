@@ -28,7 +28,9 @@ FULL = STACKED_RIDGES[384, 6][-1]
 def by_scikit_learn(x, y, fold_of, fold, penalty):
     """Departures from the mean label of the other folds, with the columns centred on all rows."""
     seen, x = fold_of != fold, x - x.mean(axis=0)
-    model = Ridge(alpha=penalty, fit_intercept=False).fit(x[seen], y[seen] - y[seen].mean(axis=0))
+    model = Ridge(alpha=penalty * seen.mean(), fit_intercept=False).fit(
+        x[seen], y[seen] - y[seen].mean(axis=0)
+    )
     return model.predict(x).reshape(y.shape)
 
 
@@ -144,12 +146,15 @@ def test_one_label_of_each_class_is_enough(communities):
 
 
 def test_confidence_is_close_to_accuracy(communities):
-    edges, nodes, truth = communities((1500, 1500, 1500), signal=0.5, homophily=0.3, labelled=0.3)
-    table = NodeClassifier(time=0.001).fit(read_graph(edges, nodes=nodes, label="topic")).predictions()
-    blank = nodes["topic"].isna().to_numpy()
-    accuracy = np.mean((table["prediction"] == truth)[blank])
-    assert 0.5 < accuracy < 0.95
-    assert table["confidence"][blank].mean() == pytest.approx(accuracy, abs=0.03)
+    found = []
+    for seed in range(4):
+        edges, nodes, truth = communities((1000,) * 3, signal=0.5, homophily=0.3, labelled=0.4, seed=seed)
+        table = NodeClassifier(time=0.001).fit(read_graph(edges, nodes=nodes, label="topic")).predictions()
+        blank = nodes["topic"].isna().to_numpy()
+        found.append([table["confidence"][blank].mean(), np.mean((table["prediction"] == truth)[blank])])
+    confidence, accuracy = np.mean(found, axis=0)
+    assert 0.5 < accuracy < 0.9
+    assert confidence == pytest.approx(accuracy, abs=0.03)
 
 
 def test_less_time_gives_smaller_models(communities, prepare):

@@ -14,7 +14,7 @@ from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategies import Fixed
 from headstart.transfer.strategy import Proposal, Trial
 
-COSTS = {"stump": 0.3, "forest": 2.0, "shallow": 0.5, "deep": 40.0, "unknown": np.nan}
+COSTS = {"stump": 0.3, "forest": 5.0, "shallow": 0.5, "deep": 40.0, "unknown": np.nan}
 SPACE = Space("toy", parameters=(Parameter("model", Choice(tuple(COSTS))),))
 KINDS = {"plain": (0, 0, 0, 0), "tabular": (0.03, 0.08, 0, 0), "far": (0, 0, 0.03, 0.3)}
 EXPLORING = Fixed([Proposal({"model": "unknown"})])

@@ -2,6 +2,7 @@
 
 A result is an array of (folds + 1, columns + 1, k) *coefficients*: for the fit without each fold and then for
 the one with all labels, the slopes and then the intercept. They predict a label's departure from the mean.
+A fit without a fold has a penalty as much smaller, so that its predictions are as bold as the last fit's.
 """
 
 from collections.abc import Sequence
@@ -35,7 +36,7 @@ def solve_directly(
     moments = [table.T @ (target * rows[:, None]) for target, rows in zip(targets, seen, strict=True)]
 
     def slopes(fold: int, penalty: float) -> np.ndarray:
-        system = whole + np.float32(penalty) * norm
+        system = whole + np.float32(penalty * seen[fold].mean()) * norm
         if fold < len(held_out):
             system -= grams[fold]
         factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
@@ -63,7 +64,9 @@ def solve_iteratively(table: Any, encoded: np.ndarray, fold_of: np.ndarray) -> n
     fits = []
     for fold in range(fold_of.max() + 2):
         seen = fold_of != fold
-        fits.append(_conjugate_gradients(table[seen], mean, _centred(encoded, seen)[seen]))
+        fits.append(
+            _conjugate_gradients(table[seen], mean, _centred(encoded, seen)[seen], np.float32(seen.mean()))
+        )
     return _with_intercepts(fits, mean)
 
 
@@ -74,15 +77,17 @@ def regress(table: Any, coefficients: np.ndarray) -> np.ndarray:
     return products.reshape(-1, fits, outputs).swapaxes(0, 1) + coefficients[:, -1:]
 
 
-def _conjugate_gradients(table: Any, mean: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """X' a, where (X X' + I) a = y and X is the centred table, which is never formed."""
+def _conjugate_gradients(
+    table: Any, mean: np.ndarray, targets: np.ndarray, penalty: np.float32
+) -> np.ndarray:
+    """X' a, where (X X' + penalty I) a = y and X is the centred table, which is never formed."""
     transposed, residuals, direction = table.T, targets.copy(), targets.copy()
     slopes = np.zeros((table.shape[1], targets.shape[1]), np.float32)
     size = _dot(residuals, residuals)
     enough = _TOLERANCE**2 * size.sum()
     for _ in range(_MOST_ITERATIONS):
         change = transposed @ direction - np.outer(mean, direction.sum(axis=0))
-        image = table @ change - mean @ change + direction
+        image = table @ change - mean @ change + penalty * direction
         stride = size / _dot(direction, image)
         slopes += stride * change
         residuals -= stride * image

@@ -31,9 +31,9 @@ _BANDWIDTH, _EVEN_SHARE = 1.0, 0.1
 _MISMATCH, _RELATIVE_MISMATCH = 0.03, 0.4
 # Trials err together, so each counts as this share of an independent one.
 _INDEPENDENCE = 0.7
-# A design that adds no more than one in the stack still adds this share of its own, if it is unlike that.
+# A design that adds no more than one in the stack still adds a share of its own, which falls as more are tried.
 _COMPLEMENT = 0.1
-_THRIFT = 0.7
+_THRIFT, _NEGLIGIBLE_SECONDS = 0.7, 0.5
 WORTHWHILE = 0.001
 _WORTHWHILE_SECONDS = 5
 _FRUITLESS = 4
@@ -77,7 +77,7 @@ class ByContribution(Strategy):
             return self.then.propose(space, sources, trials, pending, rng)
         if not gains.any():
             return None
-        choice = int(np.argmax(gains * seconds**-_THRIFT))
+        choice = int(np.argmax(gains * (seconds + _NEGLIGIBLE_SECONDS) ** -_THRIFT))
         reason = f"is expected to add {gains[choice]:.1%} in {seconds[choice]:.1g} s"
         return Proposal(table.configs[choice], reason=reason)
 
@@ -101,7 +101,6 @@ class _Table:
         added = _completed(added, weights)
         self._added = np.concatenate([(scale * added).clip(max=1) for scale in _SCALES])
         self._prior = np.concatenate([belief * weights for belief in _SCALES.values()])
-        self._encodings = space.encode(self.configs)
 
     def gains(self, trials: Sequence[Trial], pending: Sequence[Proposal], noise: float) -> np.ndarray:
         """(c,) how much each config is expected to add to a stack that has those so far. 0 if it is taken."""
@@ -115,7 +114,7 @@ class _Table:
         places = map(self._place, (*pending, *(trial.proposal for trial in trials)))
         taken = [place for place in places if place is not None]
         best = self._added[:, taken].max(axis=1, initial=0)[:, None]
-        gains = odds @ ((self._added - best).clip(0) + _COMPLEMENT / (1 + len(taken)) * self._added)
+        gains = odds @ ((self._added - best).clip(0) + _COMPLEMENT / (1 + len(taken)) ** 2 * self._added)
         gains[taken] = 0
         return gains
 
