@@ -99,6 +99,7 @@ def main(data):
     staying = {each.fingerprint for each in earlier.datasets} - {each.fingerprint for each in datasets}
     datasets += [each for each in earlier.datasets if each.fingerprint in staying]
     facts += [result_of(row) for row in earlier.table().to_pylist() if row["dataset"] in staying]
+    datasets.sort(key=lambda each: each.name)  # A graph is recognised as the first with its structure.
     # The version is the number of results, which only grows.
     pack = Pack(FOLDER / "gnn.parquet", len(facts), GNN.name, GNN.version, CREDIT, tuple(datasets))
     pack.write(facts)
