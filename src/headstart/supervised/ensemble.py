@@ -54,20 +54,20 @@ class Ensemble:
         """Starting from the first candidate, add those that clearly lower the loss.
 
         The loss is far less noisy than the metric. But if by that the result is over a standard error behind
-        a candidate, that one stands alone. To be `wary` of validation examples that lie in a few regions, it
+        the first candidate, that stands alone. To be `wary` of validation examples that lie in a few regions, it
         allows twice the error.
         """
         metric, validation = problem.metric, problem.validation
         predictions = [each.model.validation for each in candidates]
         pool = Pool.select(validation, predictions, calibrated=_is_calibrated(candidates[0], wary=wary))
         ensemble = cls._from_pool(pool, candidates)
-        best = max(candidates, key=lambda candidate: candidate.gain)
-        led = best.model.validation
+        leader = candidates[0]
+        led = leader.model.validation
         lowest = min(metric.sign * end for end in metric.interval(problem.tuned(led), validation.labels, led))
-        error = np.nan_to_num(best.gain - lowest) / (1 if wary else 2)
-        if validation.gain(ensemble.validation) >= best.gain - error:
+        error = np.nan_to_num(leader.gain - lowest) / (1 if wary else 2)
+        if validation.gain(ensemble.validation) >= leader.gain - error:
             return ensemble
-        return cls.of_recipe(problem, [best], [1.0], wary=wary)
+        return cls.of_recipe(problem, [leader], [1.0], wary=wary)
 
     @classmethod
     def of_recipe(

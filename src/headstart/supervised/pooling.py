@@ -18,9 +18,9 @@ from headstart.supervised.target import Target
 
 _MOST_MEMBERS = 5
 _LEAST_SHARE = 0.02
-# A model joins if the loss falls by so many standard errors.
-_CLEAR = 0.75
-_PENALTY, _PENALTY_OF_SCALE, _PENALTY_IF_CALIBRATED = 10.0, 3.0, 100.0
+# A model joins if the loss falls by so many standard errors. The best of many useless ones rarely does.
+_CLEAR = 1.5
+_PENALTY, _PENALTY_OF_SCALE, _PENALTY_IF_CALIBRATED = 50.0, 3.0, 100.0
 _FOLDS = 4
 
 

@@ -6,8 +6,9 @@ They need no torch, and one fit gives a prediction for every labelled node that 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from operator import add
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weight
 from headstart.supervised.least_squares import regress
 from headstart.supervised.stack import Stack, stacked
 from headstart.supervised.target import Known, Target
+
+type ByChannel = Mapping[str, np.ndarray]
 
 _OWN, _STRUCTURE, _HOPS, _EMBEDDING, _EVERYTHING = channels.KERNELS
 _TRUST, _PENALTY, _PENALTY_BY_DEGREE = 0.7, 35, 250
@@ -95,7 +98,7 @@ class Ridge:
     landmarks: int = 0
     steps: int = 0
     smooths: bool = False
-    by_degree: bool = True
+    by_degree: ClassVar[bool] = True
 
     def channels(self, *, featureless: bool) -> list[str]:
         if not self.landmarks:
@@ -133,11 +136,11 @@ class Ridge:
     def _stack(self, weights: Weights, view: View, fold_of: np.ndarray) -> Stack:
         """Each labelled example's signals come from the regressions and the labels of the other folds."""
         known, target = view.known, view.known.target
-        passed = {FEATURES, _OWN, _STRUCTURE if view.featureless else _OWN, _EVERYTHING}
+        passed_over_edges = {*self._unaided(view), _EVERYTHING} if self.labels else {FEATURES}
         labelled, everywhere = {}, {}
         for name in self.channels(featureless=view.featureless):
             table, coefficients = regressions.table(name, weights, view), weights[f"{name}/coefficients"][:-1]
-            if name == FEATURES or (self.labels and name in passed):
+            if name in passed_over_edges:
                 everywhere[name] = regress(table, coefficients)
                 labelled[name] = everywhere[name].take(known.rows, axis=1)
             else:
@@ -164,55 +167,48 @@ class Ridge:
             penalties=np.where(plain, _PENALTY, _PENALTY_BY_DEGREE),
         )
 
+    def _unaided(self, view: View) -> list[str]:
+        """The channels that see only the node itself. Their errors are what neighbours have in common."""
+        return [FEATURES, _STRUCTURE if view.featureless else _OWN] if self.landmarks else [FEATURES]
+
     def _signals(
-        self,
-        weights: Weights,
-        view: View,
-        own: Mapping[str, np.ndarray],
-        first: Mapping[str, np.ndarray],
-        rows: Rows,
+        self, weights: Weights, view: View, own: ByChannel, everywhere: ByChannel, rows: Rows
     ) -> Iterator[np.ndarray]:
-        """`own` has each channel's predictions for the rows, and `first` some channels' for all examples."""
-        if self.by_degree:
-            mean, deviation = weights["sizes"]
-            sizes = ((_sizes(view) - mean) / deviation).clip(-3, 3)[
-                slice(None) if rows is None else rows, None
-            ]
-        for signal in self._plain_signals(weights["unit"], view, own, first, rows):
+        """Two constants and then the evidence, each followed by its product with the degree if that counts.
+
+        `own` has each channel's predictions for the rows, and `everywhere` some channels' for all examples.
+        """
+        start = _start(view, len(own[FEATURES]))
+        signals = chain(
+            [start, np.ones_like(start)], self._evidence(weights["unit"], view, own, everywhere, rows)
+        )
+        if not self.by_degree:
+            yield from signals
+            return
+        mean, deviation = weights["sizes"]
+        sizes = _sizes(view) if rows is None else _sizes(view)[rows]
+        sizes = ((sizes - mean) / deviation).clip(-3, 3)
+        for signal in signals:
             yield signal
-            if self.by_degree:
-                yield signal * sizes
+            yield signal * sizes[:, None]
 
-    def _plain_signals(
-        self,
-        unit: np.ndarray,
-        view: View,
-        own: Mapping[str, np.ndarray],
-        first: Mapping[str, np.ndarray],
-        rows: Rows,
+    def _evidence(
+        self, unit: np.ndarray, view: View, own: ByChannel, everywhere: ByChannel, rows: Rows
     ) -> Iterator[np.ndarray]:
-        target, prior, count = view.known.target, view.known.prior[None], len(own[FEATURES])
-
-        def as_scores(departures: np.ndarray) -> np.ndarray:
-            scores = target.unlink(prior + departures / _CAUTION) - target.unlink(prior)
-            return scores.clip(-_MOST_CERTAIN, _MOST_CERTAIN)
-
-        yield _start(view, count)
-        yield np.ones((count, target.width), np.float32)
         yield from (each / unit for each in own.values())
         if self.smooths:
-            yield second_stage.smoothed(view, first[FEATURES], rows) / unit
-        if not self.by_degree:
-            return
+            yield second_stage.smoothed(view, everywhere[FEATURES], rows) / unit
         best = next(name for name in (_EVERYTHING, _HOPS, _STRUCTURE, FEATURES) if name in own)
-        yield as_scores(own[best])
+        if self.landmarks or self.labels:
+            yield _as_scores(view, own[best])
         if not self.labels:
             return
-        alone = [name for name in (FEATURES, _STRUCTURE if view.featureless else _OWN) if name in own]
-        yield as_scores(np.mean([own[name] for name in alone], axis=0))
-        yield from map(as_scores, second_stage.labels(view, self.steps, rows))
-        yield from (each / unit for each in second_stage.beliefs(view, first[best], _HOPS_BELIEVED, rows))
-        unaided = np.mean([first[name] for name in alone], axis=0)
+        unaided = np.mean([everywhere[name] for name in self._unaided(view)], axis=0)
+        yield _as_scores(view, unaided if rows is None else unaided[rows])
+        yield from (_as_scores(view, each) for each in second_stage.labels(view, self.steps, rows))
+        yield from (
+            each / unit for each in second_stage.beliefs(view, everywhere[best], _HOPS_BELIEVED, rows)
+        )
         yield from (each / unit for each in second_stage.residuals(view, unaided, self.steps, rows))
 
 
@@ -220,7 +216,7 @@ class Ridge:
 class LinearRidge(Ridge):
     """The part of `Ridge` that PyG has layers for."""
 
-    by_degree: bool = False
+    by_degree: ClassVar[bool] = False
 
     def pyg_module(self, folds: Sequence[Weights], target: Target, prior: np.ndarray) -> Any:
         import torch
@@ -240,6 +236,13 @@ class LinearRidge(Ridge):
 
     def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:
         return [descriptors.features(weights, view)], view.adjacency
+
+
+def _as_scores(view: View, departures: np.ndarray) -> np.ndarray:
+    """Departures from the mean label, as departures from its scores."""
+    target, prior = view.known.target, view.known.prior[None]
+    scores = target.unlink(prior + departures / _CAUTION) - target.unlink(prior)
+    return scores.clip(-_MOST_CERTAIN, _MOST_CERTAIN)
 
 
 def _start(view: View, count: int) -> np.ndarray:
