@@ -17,7 +17,7 @@ from headstart.graphs.catalogue import STACKED_RIDGES
 from headstart.graphs.footprint import Footprint
 from headstart.graphs.models import channels, second_stage
 from headstart.graphs.models.boosted import aggregates
-from headstart.supervised.cross_fit import cross_fit
+from headstart.supervised.cross_fit import cross_fit, refit
 from headstart.supervised.learner import TrainBudget
 from headstart.supervised.least_squares import regress, solve_directly, solve_iteratively
 from headstart.supervised.targets import TARGETS
@@ -135,6 +135,15 @@ def test_the_signals_of_a_fold_know_nothing_of_its_labels(communities, prepare):
             signals.append(learner.fit(problem.knowing(labels), None, TrainBudget(folds=fold_of)).out_of_fold)
     assert signals[0][:, fold_of == 2] == pytest.approx(signals[1][:, fold_of == 2], abs=1e-4)
     assert signals[0][:, fold_of == 1] != pytest.approx(signals[1][:, fold_of == 1], abs=1e-2)
+
+
+def test_a_quick_refit_keeps_the_stack_and_takes_in_the_new_labels(communities, prepare):
+    graph, problem = prepare(*communities()[:2])
+    model, new = cross_fit(FULL, problem, TrainBudget())[0], problem.fold_of < 0
+    refitted = refit(FULL, problem, graph.labels, model.folds, TrainBudget())
+    assert refitted.folds[0]["stack"].tolist() == model.folds[0]["stack"].tolist()
+    before, after = (each.predictions[new, graph.labels[new]].mean() for each in (model, refitted))
+    assert after > before
 
 
 def test_one_label_of_each_class_is_enough(communities):

@@ -186,7 +186,7 @@ def test_new_users_are_predicted_from_the_known_items():
 
 
 def test_other_nodes_are_refused_if_little_of_the_model_applies_to_them(communities):
-    edges, nodes, _ = communities(signal=0)
+    edges, nodes, _ = communities((600, 600, 600), signal=0)
     by_labels = {"space": "gnn", "config": {"propagation": "none", "depth": 1, "labels": True}}
     model = NodeClassifier(config=by_labels).fit(read_graph(edges, nodes=nodes, label="topic"))
     edges, nodes = "new " + edges, nodes.assign(id="new " + nodes["id"])

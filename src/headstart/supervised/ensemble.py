@@ -54,8 +54,8 @@ class Ensemble:
         """Starting from the first candidate, add those that clearly lower the loss.
 
         The loss is far less noisy than the metric. But if by that the result is over a standard error behind
-        the first candidate, that stands alone. To be `wary` of validation examples that lie in a few regions, it
-        allows twice the error.
+        the first candidate, that stands alone. To be `wary` of validation examples that lie in a few
+        regions, it allows twice the error.
         """
         metric, validation = problem.metric, problem.validation
         predictions = [each.model.validation for each in candidates]

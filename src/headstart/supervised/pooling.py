@@ -7,7 +7,7 @@ It is a `Stack` that starts from the leading model's scores. How each other depa
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -61,6 +61,7 @@ class Pool:
     def select(cls, validation: Validation, predictions: Sequence[np.ndarray], *, calibrated: bool) -> Self:
         """Starting from the first model, add the one that lowers the loss most, while it does so clearly."""
         pool, untried = cls(validation, predictions, (0,), calibrated), set(range(1, len(predictions)))
+        alone = pool
         while untried and len(pool.chosen) < _MOST_MEMBERS:
             offers = {position: pool.joined_by(position) for position in sorted(untried)}
             clear = [position for position, offer in offers.items() if offer.clearly_beats(pool)]
@@ -69,7 +70,12 @@ class Pool:
             best = min(clear, key=lambda position: offers[position].losses.sum())
             pool = offers[best]
             untried.remove(best)
-        return pool
+        if len(pool.chosen) == 1:
+            return pool
+        # The prior keeps the leader in, though the others may be better off without it.
+        others = cls(validation, predictions, pool.chosen[1:2], calibrated)
+        others = reduce(cls.joined_by, pool.chosen[2:], others)
+        return others if others.losses.sum() <= pool.losses.sum() and others.clearly_beats(alone) else pool
 
     def joined_by(self, position: int) -> Self:
         """Members that are then left with no share leave."""

@@ -31,7 +31,7 @@ _BANDWIDTH, _EVEN_SHARE = 1.0, 0.1
 _MISMATCH, _RELATIVE_MISMATCH = 0.03, 0.4
 # Trials err together, so each counts as this share of an independent one.
 _INDEPENDENCE = 0.7
-# A design that adds no more than one in the stack still adds a share of its own, which falls as more are tried.
+# A design that adds no more than one in the stack still adds a share of its own, less with each trial.
 _COMPLEMENT = 0.1
 _THRIFT, _NEGLIGIBLE_SECONDS = 0.7, 0.5
 WORTHWHILE = 0.001
