@@ -1,6 +1,5 @@
 """The `headstart` command. It parses, calls the library and prints."""
 
-import atexit
 import gc
 import sys
 from collections import Counter
@@ -68,7 +67,6 @@ for command in (
 def main() -> None:
     # Most objects are made by imports, and stay. Sifting them for garbage takes a tenth of a short run.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
     with on_command_line(), tolerant_streams():
         try:
             app(prog_name="headstart")
