@@ -46,6 +46,7 @@ class Classes(Target):
     kind = Kind.CATEGORY
     task = "classification"
     constant = "majority", "majority class"
+    has_confidence = True
     unseen: Sequence[str] = ()
     positive: int | None = None
     threshold: float | None = None

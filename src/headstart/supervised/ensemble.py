@@ -21,7 +21,8 @@ class Candidate:
     Attributes:
         labels: Those that it was trained on.
         gain, best_step: On validation.
-        trial: The number of the trial that it comes from, or None for a simple model, which has its `cost`.
+        trial: The number of the trial that it comes from, or None for a simple model.
+        cost: The seconds that its training took.
     """
 
     design: Design

@@ -23,6 +23,7 @@ from headstart.search.jobs import Announce
 from headstart.search.journal import Journal
 from headstart.search.memory import Memory
 from headstart.supervised import summary
+from headstart.supervised.confidence import corrected_calibration
 from headstart.supervised.cross_fit import predict
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.plan import Plan, Searched
@@ -73,6 +74,7 @@ def fit(
         search.memory.flush(deadline - time.time())
 
     stand_in = stages.stand_in(scored, simple)
+    delivered = replace(delivered, calibration=corrected_calibration(task, scored, stand_in))
     predictions = _predictions(task, scored, delivered, stand_in)
     recalled = search.recalled
     journal = stages.journal
@@ -237,7 +239,6 @@ def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, stand_in: Ca
         rows = np.concatenate([problem.validation.rows, task.test.rows])
         rows = rows[problem.target.is_known(task.all_labels[rows])]
         final = problem.target.tuned(problem.metric, task.all_labels[rows], before[rows])
-    if delivered.refitted:
         final = final.carried(before[~labelled], after[~labelled], wary=task.wary)
     predictions = Predictions.decided_by(final, after)
     predictions.overwrite(labelled, tuned, before[labelled])

@@ -160,13 +160,14 @@ class Stages:
         def gain(model: Trained) -> float:
             return own.gain(model.predictions[own.rows])
 
-        members = []
-        for member, deadline in shares(ensemble.members, self.deadline):
+        refitted = {}
+        # The model in closed form gains most for its time, so it goes first.
+        in_order = sorted(ensemble.members, key=lambda member: member.trial is not None)
+        for member, deadline in shares(in_order, self.deadline):
             model = self._refit(member, labels, deadline)
             if model and (member.design.family.closed_form or gain(model) >= gain(member.model)):
-                member = replace(member, model=model, labels=labels, refitted=True)
-            members.append(member)
-        return replace(ensemble, members=tuple(members))
+                refitted[member] = replace(member, model=model, labels=labels, refitted=True)
+        return replace(ensemble, members=tuple(refitted.get(each, each) for each in ensemble.members))
 
     def _budget(self, simple: Sequence[Candidate]) -> Budget:
         """Time is left for the refit, if there is to be one."""
@@ -201,7 +202,8 @@ class Stages:
     def _candidate(self, trial: Trial) -> Candidate:
         design = self.searched.design(trial.proposal.config, trial.proposal.settings)
         model, labels = Trained.from_arrays(self.journal.arrays(trial)), self.problem.training_labels
-        return Candidate(design, model, labels, trial.score or 0, trial.best_step or 1, trial.number)
+        gain, step = trial.score or 0, trial.best_step or 1
+        return Candidate(design, model, labels, gain, step, trial.number, cost=trial.cost)
 
     def _refit(self, member: Candidate, labels: np.ndarray, deadline: float) -> Trained | None:
         if member.trial is None:
@@ -220,7 +222,10 @@ class Stages:
 
     def _refit_in_worker(self, member: Candidate, labels: np.ndarray, deadline: float) -> tuple[Arrays, bool]:
         """Its arrays, if any, and whether it ran to its end."""
-        if time.time() > deadline or not self.executor.idle:
+        anew = not member.design.family.warm_start
+        if anew:  # Half of a new training is worse than the model that it would replace.
+            deadline = self.deadline
+        if time.time() + (_refit_seconds(member) if anew else 0) > deadline or not self.executor.idle:
             return {}, False
         # Trials that were validated far from their labels stop very early, and need to go on for longer.
         fewest = _FEWEST_STEPS if self.task.wary and not self.task.large else 0
@@ -238,7 +243,8 @@ class Stages:
         ticket, outcome = self.executor.wait()
         while ticket or not isinstance(outcome, Outcome):
             ticket, outcome = self.executor.wait()
-        return outcome.arrays, bool(outcome.arrays) and time.time() < deadline
+        whole = bool(outcome.arrays) and time.time() < deadline
+        return outcome.arrays if whole or not anew else {}, whole
 
     def _shown(self, gain: float | None) -> str:
         return "  -   " if gain is None else score_text(self.problem.metric.sign * gain, 4)
@@ -259,6 +265,6 @@ class Stages:
         return f"trial {news.number:<3} {score}  {design}  ({news.cost:.1f} s, {ending}{reason})"
 
 
-def _refit_seconds(simple: Candidate) -> float:
+def _refit_seconds(member: Candidate) -> float:
     """A fit in closed form passes over the data for each of four folds, and then to predict."""
-    return simple.cost / (4 if simple.design.family.closed_form else len(simple.model.folds))
+    return member.cost / (4 if member.design.family.closed_form else len(member.model.folds))

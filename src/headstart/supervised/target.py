@@ -55,6 +55,7 @@ class Target(ABC):
         kind: That of the column which it is read from.
         task: Past results are pooled only within one.
         constant: The key and the name of the baseline that predicts the same for all.
+        has_confidence: The greatest of an example's predictions is the probability that it is right.
         names: Of its classes or tags.
         text: They were stored as text, even if they look like numbers.
     """
@@ -62,6 +63,7 @@ class Target(ABC):
     kind: ClassVar[Kind]
     task: ClassVar[str]
     constant: ClassVar[tuple[str, str]]
+    has_confidence: ClassVar[bool] = False
     names: Sequence[str] = ()
     text: bool = False
 

@@ -1,0 +1,43 @@
+"""The last correction of a classifier's scale, so that its mean confidence is its accuracy.
+
+The stack's own scale is too bold, since its members were chosen on the examples that it was fitted to.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from headstart.supervised.ensemble import Candidate, Ensemble
+from headstart.supervised.pooling import Calibration
+from headstart.supervised.task import Task
+
+# Confidence and accuracy usually differ by less than this, so a noisy measurement is believed only in part.
+_USUAL_GAP = 0.05
+_FACTORS = 0.7, 0.85, 1.0, 1.15, 1.3
+_MOST_EXAMPLES = 10_000
+
+
+def corrected_calibration(task: Task, scored: Ensemble, closed_form: Candidate) -> Calibration:
+    """For a model whose score is final, so that the test examples may be used.
+
+    Few examples are held out, and they may happen to be easy. The model in closed form shows by how much,
+    because it has predicted all the others out of fold too.
+    """
+    problem, target, calibration = task.problem, task.problem.target, scored.calibration
+    if task.all_labels is None or task.wary or not target.has_confidence:
+        return calibration
+    labels = task.all_labels
+    stacked, reference = scored.predictions(target), closed_form.model.predictions.copy()
+    stacked[problem.validation.rows] = scored.validation
+    everyone = np.random.default_rng(0).permutation(np.flatnonzero(target.is_known(labels)))
+    held_out = everyone[np.isin(everyone, [*problem.validation.rows, *task.test.rows])][:_MOST_EXAMPLES]
+
+    def excess(predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return predictions[rows].max(axis=1) - (predictions[rows].argmax(axis=1) == labels[rows])
+
+    terms = excess(stacked, held_out) - excess(reference, held_out), excess(reference, everyone)
+    gap, variance = sum(each.mean() for each in terms), sum(each.var() / len(each) for each in terms)
+    wanted = stacked[held_out].max(axis=1).mean() - gap * _USUAL_GAP**2 / (_USUAL_GAP**2 + variance)
+    scores = target.unlink(stacked[held_out])
+    confidences = [target.link(factor * scores).max(axis=1).mean() for factor in _FACTORS]
+    return replace(calibration, scale=float(np.interp(wanted, confidences, _FACTORS)) * calibration.scale)
