@@ -73,13 +73,22 @@ class Case:
 
 
 class Published(Case):
-    """A graph with its first published split, or else a random 60/20/20 one. The test nodes are scored."""
+    """A graph with its first published split, or else a random 60/20/20 one. The test nodes are scored.
+
+    The published splits are random, so other seeds than 0 draw new ones of the same sizes.
+    """
 
     @cached_property
     def arrays(self):
         with np.load(self.data / "graphs" / f"{self.graph}.npz") as file:
-            part = np.digitize(np.random.default_rng(self.seed).random(len(file["y"])), [0.6, 0.8])
-            return {f"{name}_mask": part == i for i, name in enumerate(("train", "val", "test"))} | dict(file)
+            arrays = dict(file)
+        rng, count = np.random.default_rng(self.seed), len(arrays["y"])
+        masks = [f"{name}_mask" for name in ("train", "val", "test")]
+        if masks[0] not in arrays:
+            part = np.digitize(rng.random(count), [0.6, 0.8])
+            return arrays | {name: part == position for position, name in enumerate(masks)}
+        order = rng.permutation(count) if self.seed else np.arange(count)
+        return arrays | {name: arrays[name][order] for name in masks}
 
     @property
     def hidden(self):

@@ -88,7 +88,9 @@ if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
     for side in arguments.sides:
         if side == "luo":
-            cases = [Published(arguments.data, graph, 0) for graph in LUO]
+            cases = [
+                Published(arguments.data, graph, seed) for seed in range(arguments.seeds) for graph in LUO
+            ]
             measure_missing(side, cases, partial(fit, seconds=300))
             continue
         graphs = UNSEEN if arguments.unseen else GRAPHS

@@ -36,7 +36,7 @@ class Stacking:
 
     def alone(self, place):
         """The contribution of one design on the test nodes, with the share that validation gives it."""
-        pool = self.appraiser.pool([self.validation[place]], ()).joined_by(1)
+        pool = self.appraiser.beside(self.validation[place]).joined_by(1)
         return self._gains(pool, [place])[0]
 
     def together(self, places):

@@ -62,12 +62,22 @@ def test_a_format_from_before_the_first_release_is_refused(tmp_path):
         load(run)
 
 
-def test_an_old_store_has_its_results(tmp_path):
+@pytest.mark.parametrize("use", ["read-only", "added to"])
+def test_an_old_store_has_its_results(tmp_path, use):
     with closing(sqlite3.connect(tmp_path / "store")) as connection:
         connection.executescript((HERE / "1/store.sql").read_text())
     knowledge = KnowledgeGraph(tmp_path / "store")
+    if use == "read-only":
+        with (tmp_path / "store").open("r+b") as file:
+            file.seek(18)
+            file.write(b"\3")  # A write version above 2 makes the file read-only, for root too.
+    else:
+        fact = {"space": "svm", "dataset": "iris", "metric": "accuracy", "direction": "maximize"}
+        knowledge.add_result(config={"c": 1}, score=0.9, **fact)
+        assert [model.value for model in knowledge.best_models("iris", space="svm")] == [0.9]
     best = knowledge.best_models("heart", space="xgb")
     assert [(model.config["depth"], model.value) for model in best] == [(4, 0.1), (8, 0.2), (2, 0.3)]
     (trial,) = knowledge.best_models("people", space="gnn")
     assert (trial.config["propagation"], trial.value) == ("directed", pytest.approx(10 / 11))
-    assert knowledge.forget("customers", dry_run=True).results == 1
+    if use == "added to":
+        assert knowledge.forget("customers", dry_run=True).results == 1

@@ -62,10 +62,9 @@ def fit_nodes(
             f"A plain GCN would need {share:.1f} times this machine's memory. Such designs were not tried."
         )
     warnings += [*summary.split_warnings(split, outcome.summary.test, problem.metric), *outcome.warnings]
+    batched = large and plan.is_stacked and bool(outcome.summary.trials)
     report = FitSummary(
-        dataset=summary.dataset(
-            graph, outcome.dataset, batched=large and not (plan.options.space or plan.recipe)
-        ),
+        dataset=summary.dataset(graph, outcome.dataset, batched=batched),
         search=outcome.summary,
         split=summary.split(ordered, split),
         warnings=list(map(spelt, warnings)),

@@ -29,7 +29,8 @@ class Source:
         scores: (m,) each config's mean over repeats, under the settings that suited it best.
         costs: (m,) each config's mean seconds, or NaN.
         settings: The training settings of the best result.
-        contributions: (m,) what each config added on average to the models in closed form, or NaN.
+        contributions: (m,) what each config added on average to the models in closed form, or NaN. None
+            if that is known of none.
     """
 
     dataset: Dataset
@@ -40,12 +41,17 @@ class Source:
     scores: np.ndarray
     costs: np.ndarray
     settings: Config
-    contributions: np.ndarray | float = np.nan
+    contributions: np.ndarray | None = None
 
     @property
     def gains(self) -> np.ndarray:
         """The scores, signed so that larger is better."""
         return self.direction.sign * self.scores
+
+    def only(self, wanted: np.ndarray) -> Self:
+        """With the configs that an (m,) mask marks."""
+        names = ["rows", "scores", "costs"] + ([] if self.contributions is None else ["contributions"])
+        return replace(self, **{name: getattr(self, name)[wanted] for name in names})
 
     def common(self, other: Source) -> tuple[np.ndarray | slice, np.ndarray | slice]:
         """Where the configs that both have measured stand, here and in the other."""
@@ -109,7 +115,8 @@ def gather(
                 )
                 measures = rows[measured], direction.sign * gains, seconds
                 chosen = json.loads(settings.values[best])
-                items.append(Source(dataset, origin, metric, direction, *measures, chosen, contributions))
+                known = contributions if np.isfinite(contributions).any() else None
+                items.append(Source(dataset, origin, metric, direction, *measures, chosen, known))
     return Sources(profile, keys, tuple(items))
 
 

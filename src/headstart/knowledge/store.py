@@ -35,7 +35,9 @@ _POSTGRES_OPTIONS = {
 
 
 class Store:
-    """Opening a store creates or upgrades it. Each call is one transaction, and writers take turns.
+    """Each call is one transaction, and writers take turns.
+
+    A store of an earlier format is upgraded when results are added, so one that may only be read still opens.
 
     Attributes:
         patience: Seconds to wait for another process's lock.
@@ -54,18 +56,19 @@ class Store:
             self._engine = sql.create_engine(url, connect_args=options, poolclass=sql.NullPool)
         with self._transaction() as connection:
             found = self._format(connection)
-        if found < FORMAT:
+        self._is_outdated = found < FORMAT
+        if not found:
             self._upgrade()
-        with self._transaction() as connection:
-            tables = sql.MetaData()
-            tables.reflect(connection, only=["datasets", "results"])
-        self._datasets, self._results = tables.tables["datasets"], tables.tables["results"]
+        self._reflect()
 
     def add(self, datasets: Iterable[Dataset], results: pa.Table, *, keep: bool = True) -> dict[str, int]:
         """Add the results that are not there yet, all or none, and count them by dataset.
 
         A dataset that is there is updated. Without `keep`, nothing changes.
         """
+        if self._is_outdated:
+            self._upgrade()
+            self._reflect()
         field = self._results.c
         with self._transaction(write=True) as connection:
             before = connection.scalar(sql.select(sql.func.max(field.id))) or 0
@@ -153,7 +156,7 @@ class Store:
         self, names: Sequence[str], latest: int | None, equal: Mapping[str, object]
     ) -> Iterator[Sequence[Any]]:
         field = self._results.c
-        query = sql.select(*(field[name] for name in names)).order_by(field.id)
+        query = sql.select(*(field.get(name, sql.null()) for name in names)).order_by(field.id)
         query = query.where(*(field[name] == value for name, value in equal.items()))
         with self._transaction() as connection:
             result = connection.execute(query if latest is None else query.where(field.id <= latest))
@@ -194,6 +197,13 @@ class Store:
         with self._transaction(write=True) as connection:
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
+        self._is_outdated = False
+
+    def _reflect(self) -> None:
+        with self._transaction() as connection:
+            tables = sql.MetaData()
+            tables.reflect(connection, only=["datasets", "results"])
+        self._datasets, self._results = tables.tables["datasets"], tables.tables["results"]
 
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sql.Connection]:

@@ -11,9 +11,8 @@ from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.pooling import Calibration
 from headstart.supervised.task import Task
 
-# Confidence and accuracy usually differ by less than this, so a noisy measurement is believed only in part.
-_USUAL_GAP = 0.05
-_FACTORS = 0.7, 0.85, 1.0, 1.15, 1.3
+# The scale is usually wrong by less than this share, so a noisy measurement is believed only in part.
+_USUAL_ERROR, _MOST_CHANGE = 0.2, 0.3
 _MOST_EXAMPLES = 10_000
 
 
@@ -36,8 +35,10 @@ def corrected_calibration(task: Task, scored: Ensemble, closed_form: Candidate) 
         return predictions[rows].max(axis=1) - (predictions[rows].argmax(axis=1) == labels[rows])
 
     terms = excess(stacked, held_out) - excess(reference, held_out), excess(reference, everyone)
-    gap, variance = sum(each.mean() for each in terms), sum(each.var() / len(each) for each in terms)
-    wanted = stacked[held_out].max(axis=1).mean() - gap * _USUAL_GAP**2 / (_USUAL_GAP**2 + variance)
+    gap = sum(each.mean() for each in terms)
+    variance = sum(each.var() / len(each) + len(each) ** -2 for each in terms)
     scores = target.unlink(stacked[held_out])
-    confidences = [target.link(factor * scores).max(axis=1).mean() for factor in _FACTORS]
-    return replace(calibration, scale=float(np.interp(wanted, confidences, _FACTORS)) * calibration.scale)
+    timid, bold = (target.link(factor * scores).max(axis=1).mean() for factor in (0.9, 1.1))
+    slope = (bold - timid) / 0.2
+    change = -gap * slope / (slope**2 + variance / _USUAL_ERROR**2)
+    return replace(calibration, scale=calibration.scale * float(1 + change.clip(-_MOST_CHANGE, _MOST_CHANGE)))

@@ -27,12 +27,13 @@ class Appraiser:
 
     def contribution(self, predictions: np.ndarray) -> float:
         """Of a model with these predictions of the validation examples. It is never negative."""
-        alone = self.pool([predictions], ())
+        alone = self.beside(predictions)
         saved = alone.losses.mean() - alone.joined_by(1).losses.mean()
         return max(float(saved) / self._constant_loss(self.problem.validation), 0.0)
 
-    def pool(self, others: Sequence[np.ndarray], chosen: Sequence[int]) -> Pool:
-        return Pool(self.problem.validation, [self.base, *others], (0, *chosen), self.calibrated)
+    def beside(self, predictions: np.ndarray) -> Pool:
+        """The base alone, in a pool that the model with these predictions may join."""
+        return Pool(self.problem.validation, [self.base, predictions], (0,), self.calibrated)
 
     @cached_property
     def noise(self) -> float:

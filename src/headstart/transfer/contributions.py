@@ -132,7 +132,7 @@ class _Table:
 
 @lru_cache(maxsize=1)
 def _table(space: Space, sources: Sources) -> _Table | None:
-    telling = sources.where(lambda source: bool(np.isfinite(source.contributions).any()))
+    telling = sources.where(lambda source: source.contributions is not None)
     return _Table(space, telling) if any(source.origin != HISTORY for source in telling) else None
 
 

@@ -107,12 +107,9 @@ def _thinned(sources: Sources, rng: np.random.Generator) -> Sources:
         return sources
     kept = rng.random(len(sources.keys)) < share
     kept[[source.rows[source.gains.argmax()] for source in sources]] = True
-    places, items = np.cumsum(kept) - 1, []
-    for source in sources:
-        own = kept[source.rows]
-        items.append(
-            replace(source, rows=places[source.rows[own]], scores=source.scores[own], costs=source.costs[own])
-        )
+    places = np.cumsum(kept) - 1
+    thinned = (source.only(kept[source.rows]) for source in sources)
+    items = (replace(source, rows=places[source.rows]) for source in thinned)
     return replace(sources, keys=list(compress(sources.keys, kept)), items=tuple(items))
 
 

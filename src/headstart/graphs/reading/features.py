@@ -232,4 +232,7 @@ def _joined(listing: Listing, encoding: Encoding, numbers: Matrix, sums: Matrix)
 def columns_of(matrix: Matrix, chosen: Iterable[int] | None = None) -> Iterator[np.ndarray]:
     by_column: Any = sparse.csc_array(matrix) if sparse.issparse(matrix) else matrix
     for index in range(matrix.shape[1]) if chosen is None else chosen:
-        yield by_column[:, [index]].toarray()[:, 0] if sparse.issparse(matrix) else by_column[:, index]
+        if sparse.issparse(matrix):
+            yield by_column[:, [index]].toarray()[:, 0]
+        else:  # Every later pass over a strided column would read the whole matrix from memory.
+            yield np.ascontiguousarray(by_column[:, index])
