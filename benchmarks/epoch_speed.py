@@ -40,7 +40,8 @@ from headstart.search.processes import ALLOCATOR
 
 GRAPHS = "cora citeseer pubmed amazon_photo amazon_computers coauthor_cs squirrel minesweeper".split()  # noqa: SIM905
 MODELS = ("gcn", "sage", "gat")
-WIDTH, SECONDS, FLOOR = 128, 1.5, 5
+WIDTH, SECONDS = 128, 1.5
+FLOORS = {"dense": 5, "sparse": 13}
 
 
 class TwoLayers(nn.Module):
@@ -142,7 +143,7 @@ def measure(file, model, side):
 def main(data, graphs):
     print("| Graph | Features | Model | PyG ms | With autocast | Ours ms | Ratio | PyG MB | Ours MB |")
     print("|---|---|---|--:|--:|--:|--:|--:|--:|")
-    ratios = {"sparse": [], "dense": []}
+    ratios, with_autocast, heavier = {"sparse": [], "dense": []}, {"sparse": [], "dense": []}, 0
     for name in graphs:
         for model in MODELS:
             command = [sys.executable, __file__, str(data / "graphs" / f"{name}.npz"), "--measure", model]
@@ -153,6 +154,9 @@ def main(data, graphs):
             own, peers = found["ours"], (found["edges"], found["sparse"])
             kind, peer = "dense" if own["dense"] else "sparse", min(each["ms"] for each in peers)
             ratios[kind].append(peer / own["ms"])
+            heavier += own["mb"] > min(each["mb"] for each in peers)
+            if "autocast" in found:
+                with_autocast[kind].append(min(peer, found["autocast"]["ms"]) / own["ms"])
             autocast = f"{found['autocast']['ms']:.0f}" if "autocast" in found else ""
             times = f"{peer:.0f} | {autocast} | {own['ms']:.1f} | {ratios[kind][-1]:.1f}x"
             memory = f"{min(each['mb'] for each in peers):.0f} | {own['mb']:.0f}"
@@ -161,7 +165,11 @@ def main(data, graphs):
     for kind, values in ratios.items():
         if values:
             print(f"{kind}: geometric mean {geometric_mean(values):.1f}x, least {min(values):.1f}x")
-    sys.exit(any(values and geometric_mean(values) < FLOOR for values in ratios.values()))
+        if with_autocast[kind]:
+            print(f"  where PyG may use autocast: {geometric_mean(with_autocast[kind]):.1f}x")
+    print(f"cases with a higher peak than PyG: {heavier}")
+    missed = (geometric_mean(each) < FLOORS[kind] or min(each) < 1 for kind, each in ratios.items() if each)
+    sys.exit(any(missed) or heavier > 0)
 
 
 if __name__ == "__main__":

@@ -79,11 +79,21 @@ def draw(graphs):
 
 
 def against_luo():
-    row("Graph", "Ours", "Luo et al.", "Difference", "Trials")
-    row("---", *["--:"] * 4)
-    for run in results("luo"):
-        own, published = run["score"], LUO[run["graph"]]
-        row(run["graph"], f"{own:.2f}", f"{published:.2f}", f"{own - published:+.2f}", str(run["trials"]))
+    if (side := runs("luo", LUO)) is None:
+        return
+    scores = side.groupby("graph")["score"]
+    means, spreads = scores.mean(), scores.std()
+    row("Graph", "Ours", "Luo et al.", "Difference")
+    row("---", *["--:"] * 3)
+    for graph, published in LUO.items():
+        row(
+            graph,
+            f"{means[graph]:.2f} ± {spreads[graph]:.2f}",
+            str(published),
+            f"{means[graph] - published:+.2f}",
+        )
+    published = pd.Series(LUO).mean()
+    row("Mean", f"{means.mean():.2f}", f"{published:.2f}", f"{means.mean() - published:+.2f}")
 
 
 if __name__ == "__main__":

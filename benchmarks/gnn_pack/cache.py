@@ -62,7 +62,8 @@ class Cache:
     def base(self):
         """What the models in closed form found, and the last one's predictions for both sides."""
         problem = self.problem
-        designs = Footprint.from_problem(problem).simple_designs(BASE_SECONDS)
+        offered = Footprint.from_problem(problem).simple_designs(BASE_SECONDS)
+        designs = [design for design in offered if design.family.closed_form]
         simple = [Candidate(each, cross_fit(each, problem, TrainBudget())[0], None, 0, 1) for each in designs]
         model = simple[-1].model
         problem.view.release()

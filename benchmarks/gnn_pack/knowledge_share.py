@@ -1,7 +1,8 @@
 """What the knowledge is worth: `python benchmarks/gnn_pack/knowledge_share.py DATA_FOLDER`.
 
 Each order of designs is replayed on each task from the cache, with the task's family left out of the pack. A
-trial counts once its CPU time has passed. The gain is the stack's over the closed forms, on the test nodes.
+trial counts once its CPU time has passed. The rivals are told each design's true cost, and skip those that
+would not end in time. The gain is the stack's over the closed forms, on the test nodes.
 """
 
 import sys
@@ -20,7 +21,7 @@ from stacking import Stacking
 from headstart.graphs.catalogue import GNN
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Status, key
-from headstart.transfer.contributions import FINDINGS, ByContribution
+from headstart.transfer.contributions import FINDINGS, ByContribution, Evidence
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Proposal, Strategy, Trial
 
@@ -29,24 +30,32 @@ SEEDS, KEPT, STARTUP = 10, 10, 5
 PLACES = {key(config): place for place, config in enumerate(CONFIGS)}
 
 
-def untried(trials):
-    taken = {key(trial.proposal.config) for trial in trials}
-    return [config for config in CONFIGS if key(config) not in taken]
+@dataclass(frozen=True)
+class Rival(Strategy):
+    """`costs` are those of `CONFIGS`."""
+
+    costs: list
+
+    def left(self, trials):
+        taken = {key(trial.proposal.config) for trial in trials}
+        seconds = max(MARKS) - sum(trial.cost for trial in trials)
+        each = zip(CONFIGS, self.costs, strict=True)
+        return [config for config, cost in each if key(config) not in taken and cost <= seconds]
 
 
-class Random(Strategy):
+class Random(Rival):
     def propose(self, space, sources, trials, pending, rng):
-        left = untried(trials)
+        left = self.left(trials)
         return Proposal(left[rng.integers(len(left))]) if left else None
 
 
-class Tpe(Strategy):
+class Tpe(Random):
     """Optuna's TPE maximises the contribution. It gets the cached config that is nearest to its own."""
 
     def propose(self, space, sources, trials, pending, rng):
-        left, domains = untried(trials), space.domains()
+        left, domains = self.left(trials), space.domains()
         if len(trials) < STARTUP or not left:
-            return Random().propose(space, sources, trials, pending, rng)
+            return super().propose(space, sources, trials, pending, rng)
         choices = {
             name: optuna.distributions.CategoricalDistribution(d.values) for name, d in domains.items()
         }
@@ -66,12 +75,11 @@ class Tpe(Strategy):
         )
 
 
-@dataclass(frozen=True)
-class Portfolio(Strategy):
+class Portfolio(Rival):
     """One order for all tasks of a kind: each design most raises the mean best contribution, for its cost."""
 
     def propose(self, space, sources, trials, pending, rng):
-        left = {key(config) for config in untried(trials)}
+        left = {key(config) for config in self.left(trials)}
         return next((Proposal(config) for config in portfolio(sources) if key(config) in left), None)
 
 
@@ -85,6 +93,7 @@ def portfolio(sources):
     rows, best = [], np.zeros((len(sources), 1))
     for _ in sources.keys:
         worth = weights @ ((added - best).clip(0) + 0.01 * added.clip(0)) / (weights @ costs + 1e-9)
+        assert np.isfinite(worth).all()
         worth[rows] = -1
         rows.append(worth.argmax())
         best = np.maximum(best, added[:, rows[-1:]])
@@ -106,13 +115,14 @@ def search(make_strategy, stacking, sources, seed):
 
 def sides(stacking):
     """Each with whether it draws random numbers."""
-    ours = partial(ByContribution, Random(), stacking.appraiser.noise)
+    costs = [each["cost"] for each in stacking.measures]
+    ours = partial(ByContribution, Random([0] * len(costs)), Evidence(stacking.appraiser.noise))
     return {
         "ours": (partial(ours, False), True),
         "ours, stopping": (partial(ours, True), False),
-        "fixed portfolio": (lambda limits: Portfolio(), False),
-        "TPE": (lambda limits: Tpe(), True),
-        "random order": (lambda limits: Random(), True),
+        "fixed portfolio": (lambda limits: Portfolio(costs), False),
+        "TPE": (lambda limits: Tpe(costs), True),
+        "random order": (lambda limits: Random(costs), True),
     }
 
 
@@ -137,7 +147,8 @@ def replay(stacking, sources):
 
 def sources_for(task, knowledge):
     (dataset,) = (known for known in knowledge.datasets() if known.fingerprint == f"gnn/{task.name}")
-    return knowledge.sources(GNN, dataset.profile, exclude=task.family).of_task(dataset.attributes["task"])
+    sources = knowledge.sources(GNN, dataset.profile, exclude=task.family).of_task(dataset.attributes["task"])
+    return sources.where(lambda source: source.contributions is not None)
 
 
 def report(table):

@@ -1,13 +1,13 @@
 """LightGBM, loaded and run so that it works beside the OpenMP runtimes of other libraries."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import Any
 
 from headstart import machine
-from headstart.errors import InputError
+from headstart.errors import InputError, is_on_command_line
 
 _OPTIONAL = "sklearn", "pandas", "matplotlib", "dask"
 _REMEDIES = {
@@ -17,29 +17,30 @@ _REMEDIES = {
 }
 
 
-def load_lightgbm() -> Any:
-    """The module. Its wheels hold no OpenMP runtime, and a slim container or a Mac may have none."""
-    with suppress(OSError):
-        return import_module("lightgbm")
-    try:
-        # On Linux PyTorch's copy serves. It is what a worker trained with, so prediction must find it too.
-        import_module("torch")
-        return import_module("lightgbm")
-    except OSError as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"LightGBM cannot be loaded ({cause}). {_REMEDIES.get(sys.platform, '')}") from None
+def load_lightgbm(*, alone: bool = False) -> Any:
+    """The module. Its wheels hold no OpenMP runtime, and a slim container or a Mac may have none.
 
-
-def load_lightgbm_alone() -> None:
-    """Without the optional libraries that it would import, which take ten times as long as it does.
-
-    Its scikit-learn estimators then do not work, so this is for a process that runs no model of the user's.
+    It loads ten times as quickly `alone`, without its optional libraries. Its scikit-learn estimators then do
+    not work, so that is for a process that runs no code of the user's, as on the command line.
     """
-    absent = [name for name in _OPTIONAL if name not in sys.modules]
+    with _hidden(_OPTIONAL if alone or is_on_command_line() else ()):
+        with suppress(OSError):
+            return import_module("lightgbm")
+        try:
+            # On Linux PyTorch's copy serves. A worker trained with it, so prediction must find it too.
+            import_module("torch")
+            return import_module("lightgbm")
+        except OSError as error:
+            cause, remedy = str(error).partition("\n")[0], _REMEDIES.get(sys.platform, "")
+            raise InputError(f"LightGBM cannot be loaded ({cause}). {remedy}") from None
+
+
+@contextmanager
+def _hidden(modules: Sequence[str]) -> Iterator[None]:
+    absent = [name for name in modules if name not in sys.modules]
     sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
     try:
-        with suppress(InputError):
-            load_lightgbm()
+        yield
     finally:
         for name in absent:
             del sys.modules[name]

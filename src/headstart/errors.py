@@ -45,6 +45,10 @@ def on_command_line(holds: bool = True) -> Iterator[None]:
         _ON_COMMAND_LINE.reset(token)
 
 
+def is_on_command_line() -> bool:
+    return _ON_COMMAND_LINE.get()
+
+
 def spelt(message: str) -> str:
     """The message with its options as the caller spells them."""
     return message if _ON_COMMAND_LINE.get() else _MENTION.sub(_as_keyword, message)

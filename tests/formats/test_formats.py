@@ -81,3 +81,21 @@ def test_an_old_store_has_its_results(tmp_path, use):
     assert (trial.config["propagation"], trial.value) == ("directed", pytest.approx(10 / 11))
     if use == "added to":
         assert knowledge.forget("customers", dry_run=True).results == 1
+
+
+def test_a_dry_run_leaves_an_old_store_as_it_is(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store")) as connection:
+        connection.executescript((HERE / "1/store.sql").read_text())
+    before = (tmp_path / "store").read_bytes()
+    table = pd.DataFrame({"dataset": ["iris"], "c": [1], "accuracy": [0.9]})
+    table.to_csv(tmp_path / "runs.csv", index=False)
+    options = {
+        "space": "svm",
+        "metric": "accuracy",
+        "config": ["c"],
+        "dataset": "dataset",
+        "direction": "maximize",
+        "dry_run": True,
+    }
+    assert KnowledgeGraph(tmp_path / "store").import_results(tmp_path / "runs.csv", **options).results == 1
+    assert (tmp_path / "store").read_bytes() == before

@@ -16,7 +16,7 @@ from headstart.graphs.models import placement, pyg
 from headstart.graphs.split import split_nodes
 from headstart.knowledge.records import Status
 from headstart.nn.device import CPU
-from headstart.supervised.cross_fit import cross_fit, refit
+from headstart.supervised.cross_fit import cross_fit, predict, refit
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.learner import TrainBudget
 from headstart.supervised.pooling import Calibration
@@ -164,6 +164,8 @@ def test_a_refit_takes_in_the_new_labels(case):
     if case.design.family.closed_form:
         budget = replace(budget, folds=np.arange(len(labels)) % 4)
     refitted = refit(case.design, case.problem, labels, case.model.folds, budget)
+    if case.design.family.name == "deep":  # It would repeat the labels that it is given.
+        refitted = replace(refitted, predictions=predict(case.design.learner(), refitted.folds, case.view))
     before, after = (each.predictions[new] - target.encode(labels[new]) for each in (case.model, refitted))
     saturated = case.design.family.name == "ridge"  # Its few weights had enough labels before.
     assert np.mean(after**2) < np.mean(before**2) + (0.01 if saturated else 0)

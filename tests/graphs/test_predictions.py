@@ -60,7 +60,7 @@ def test_a_rare_class_is_served_by_the_metric_and_the_cut_off(communities):
 @pytest.mark.parametrize("signal", [0, 3])
 def test_a_model_that_is_no_better_than_a_baseline_says_so(communities, sizes, signal):
     summary = quick_fit(*communities(sizes, signal=signal, homophily=0)[:2]).summary_
-    assert any("The model is no better" in warning for warning in summary["warnings"]) == (signal == 0)
+    assert any(" no better than " in warning for warning in summary["warnings"]) == (signal == 0)
 
 
 @pytest.mark.parametrize(

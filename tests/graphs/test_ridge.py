@@ -131,7 +131,9 @@ def test_the_signals_of_a_fold_know_nothing_of_its_labels(communities, prepare):
     for labels in problem.labels, changed:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("headstart.graphs.models.regressions.PENALTIES", [0.3])
-            patch.setattr("headstart.supervised.stack.Stack.calibrated", lambda stack: (None, stack.signals))
+            patch.setattr(
+                "headstart.supervised.stack.Stack.calibrated", lambda stack: (None, None, stack.signals)
+            )
             signals.append(learner.fit(problem.knowing(labels), None, TrainBudget(folds=fold_of)).out_of_fold)
     assert signals[0][:, fold_of == 2] == pytest.approx(signals[1][:, fold_of == 2], abs=1e-4)
     assert signals[0][:, fold_of == 1] != pytest.approx(signals[1][:, fold_of == 1], abs=1e-2)
@@ -168,5 +170,6 @@ def test_confidence_is_close_to_accuracy(communities):
 
 def test_less_time_gives_smaller_models(communities, prepare):
     footprint = Footprint.from_problem(prepare(*communities((1000, 1000))[:2])[1])
-    sizes = [footprint.simple_designs(seconds)[-1].config["landmarks"] for seconds in (1e-6, 0.5, 100)]
+    each = map(footprint.simple_designs, (1e-6, 0.5, 100))
+    sizes = [max(design.config.get("landmarks", 0) for design in designs) for designs in each]
     assert sizes == [0, 384, 1024]

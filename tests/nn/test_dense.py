@@ -8,6 +8,7 @@ from torch.testing import assert_close
 
 from headstart.nn import dense
 from headstart.nn.dense import Constant, product, quick_products
+from headstart.nn.optimizer import Optimizer
 from headstart.nn.sparse import Sparse
 
 
@@ -46,8 +47,9 @@ def test_a_step_takes_over_the_evaluations_product_unless_the_weights_have_chang
         for change, expected in (False, 1), (True, 3):
             with torch.no_grad():
                 constant @ weight
-                if change:
-                    weight += 1
+            if change:
+                weight.grad = torch.ones_like(weight)
+                Optimizer([weight], "adam", 0.1, 0).step()
             assert_close(constant @ weight, x @ weight)
             assert len(calls) == expected
 

@@ -42,10 +42,11 @@ def alone(task, log_odds, design=LINEAR_RIDGES[0], **more):
 
 @pytest.mark.parametrize("boldness", [0.85, 1.0, 1.25])
 def test_a_model_that_is_too_bold_or_too_timid_is_put_right(boldness):
-    task, log_odds = world(20_000)
-    (closed_form,) = alone(task, log_odds).members
-    calibration = corrected_calibration(task, alone(task, boldness * log_odds), closed_form)
-    assert calibration.scale * boldness == pytest.approx(1, abs=0.06)
+    scales = []
+    for task, log_odds in (world(20_000, seed) for seed in range(8)):
+        (closed_form,) = alone(task, log_odds).members
+        scales.append(corrected_calibration(task, alone(task, boldness * log_odds), closed_form).scale)
+    assert np.mean(scales) * boldness == pytest.approx(1, abs=0.06)
 
 
 def test_a_few_labels_hardly_move_the_scale():

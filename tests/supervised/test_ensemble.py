@@ -160,3 +160,11 @@ def test_a_contribution_to_a_number_is_the_gain_in_r2():
     appraiser = Appraiser(problem, 0.6 * first)
     assert appraiser.contribution(0.6 * first + 0.5 * second) == pytest.approx(0.25, abs=0.01)
     assert appraiser.contribution(noise[::-1]) == pytest.approx(0, abs=1e-3)
+
+
+def test_a_recipe_is_calibrated_whichever_member_comes_first():
+    labels, clues = world(4000)
+    problem = problem_of(labels)
+    members = [candidate(problem, clues[0], CLOSED), candidate(problem, clues[1])]
+    for order in members, members[::-1]:  # Independent log odds add up, so their mean must be doubled.
+        assert Ensemble.of_recipe(problem, order, [0.5, 0.5]).calibration.scale == pytest.approx(2, abs=0.3)

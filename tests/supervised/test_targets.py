@@ -158,7 +158,7 @@ def test_random_labels_score_no_better_than_chance(kind, labelled_as):
     nodes["topic"] = nodes["topic"].sample(frac=1, random_state=0).to_numpy()
     with warnings.catch_warnings(record=True, action="always") as caught:
         ESTIMATORS[kind](time=1e-3).fit(read(edges, nodes))
-    assert any("The model is no better" in str(each.message) for each in caught)
+    assert any(" no better than " in str(each.message) for each in caught)
 
 
 def test_its_pyg_module_gives_what_it_predicts(kind, tables):

@@ -9,7 +9,7 @@ from headstart.knowledge.domains import Choice
 from headstart.knowledge.records import Dataset, Direction, Status, key
 from headstart.knowledge.sources import HISTORY, Source, Sources
 from headstart.knowledge.space import Parameter, Space
-from headstart.transfer.contributions import FINDINGS, ByContribution
+from headstart.transfer.contributions import FINDINGS, ByContribution, Evidence
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategies import Fixed
 from headstart.transfer.strategy import Proposal, Trial
@@ -35,7 +35,7 @@ MIXED = [source(kind, number) for kind in ("plain", "plain", "tabular", "far") f
 
 
 def searched(kind, sources, **options):
-    strategy, trials = ByContribution(EXPLORING, noise=0.01, **options), []
+    strategy, trials = ByContribution(EXPLORING, Evidence(noise=0.01), **options), []
     while proposal := strategy.propose(SPACE, sources, trials, [], np.random.default_rng(0)):
         name = proposal.config["model"]
         added = dict(zip(COSTS, KINDS[kind], strict=False)).get(name, 0)
@@ -80,7 +80,7 @@ def test_the_users_own_run_on_like_data_counts_even_if_it_tried_one_design():
 
 
 def test_without_knowledge_it_stops_after_four_trials_that_add_nothing():
-    strategy = ByContribution(EXPLORING, noise=0.01, stops=True)
+    strategy = ByContribution(EXPLORING, Evidence(noise=0.01), stops=True)
     trials = [
         Trial(number=n, proposal=Proposal({"n": n}), seed=0, status=Status.COMPLETE, contribution=added)
         for n, added in enumerate([0.02, 0, 0.01, 0.02, 0])

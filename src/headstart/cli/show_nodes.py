@@ -33,9 +33,9 @@ def _model_lines(summary: FitSummary) -> Iterator[str]:
     elif training := winner.members[0].design.training:
         yield training
 
-    tried = f"{counted(len(search.trials), 'trial')} and {counted(len(search.simple), 'simple model')}"
-    score = score_text(winner.validation)
-    yield f"Chosen among {tried} in {summary.seconds:.0f} s, with {score} on {summary.split.validated_on}."
+    tried = f"{counted(len(search.simple), 'simple model')} and {counted(len(search.trials), 'trial')}"
+    score = f"{score_text(winner.validation)} on {summary.split.validated_on}"
+    yield f"It scores {score}. {tried} took {summary.seconds:.0f} s."
     if search.ending:
         yield search.ending
     if llm := search.llm:

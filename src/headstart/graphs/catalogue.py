@@ -46,12 +46,19 @@ STACKED_RIDGES = {
 }
 """By their size, the largest first."""
 
+QUICK_TREES = Design(
+    GNN,
+    GNN.canonical({"model": "boosted", "hops": 1, "leaves": 4, "extremes": True, "selected": True}),
+)
+"""A table's labels often follow thresholds in several columns together, which no closed form learns."""
+
 CATALOGUE = Catalogue(
     spaces=(GNN, CellSpace(), SageSpace(), PRECOMPUTED),
     large=PRECOMPUTED,
     simple=(
         *LINEAR_RIDGES,
         *chain(*STACKED_RIDGES.values()),
+        QUICK_TREES,
         Design(GNN, {"model": "linear", "hops": 0}),
         Design(GNN, {"model": "linear", "hops": 2}),
         Design(GNN, {"model": "label-propagation", "steps": 10, "restart": 0.2}),

@@ -32,9 +32,6 @@ from headstart.supervised.problem import Problem, choose_metric
 from headstart.supervised.scoring import HeldOut
 from headstart.supervised.task import Task
 
-# The simple models and the best trials each have a prediction for every node.
-_BYTES_PER_PREDICTION = 40
-
 
 def fit_nodes(
     graph: Graph, plan: Plan, knowledge: Knowledge, *, out: Path | None, started: float, progress: Announce
@@ -49,6 +46,8 @@ def fit_nodes(
         split = split_nodes(ordered)
     problem = problem_of(ordered, split, plan.options.metric)
     footprint = Footprint.from_problem(problem)
+    size = f"{graph.name}, with {len(graph.ids):,} nodes and {graph.target},"
+    machine.check_memory(size, footprint.bytes_in_closed_form(0, 0), "Merge rare ones.")
     # A search that has begun in a space stays there, whatever its time or its machine is now.
     begun = read_job(out).get("space") if out and has_job(out) else None
     large = begun == PRECOMPUTED.name if begun else footprint.is_large(plan.seconds)
@@ -131,10 +130,6 @@ def _check(graph: Graph, split: Split) -> None:
         raise InputError(
             f"{graph.name} has no labels. {remedy or 'Pass them with --labels FILE or --nodes FILE.'}"
         )
-    size = f"{graph.name}, with {len(graph.ids):,} nodes and {graph.target},"
-    machine.check_memory(
-        size, _BYTES_PER_PREDICTION * len(graph.ids) * graph.target.width, "Merge rare ones."
-    )
     if len(np.unique(graph.labels[split.nodes(Part.TRAIN)], axis=0)) < 2:
         raise InputError(
             f"The training nodes of {graph.name} need at least two different labels. Check --split."

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from headstart import machine
-from headstart.graphs.catalogue import GNN, LINEAR_RIDGES, STACKED_RIDGES
-from headstart.graphs.models.descriptors import DIRECTIONS
+from headstart.graphs.catalogue import GNN, LINEAR_RIDGES, QUICK_TREES, STACKED_RIDGES
+from headstart.graphs.models.channels import curve_columns
+from headstart.graphs.models.descriptors import DIRECTIONS, are_wide
 from headstart.graphs.view import View
 from headstart.supervised.designs import Design
 from headstart.supervised.problem import Problem
@@ -45,26 +46,51 @@ class Footprint:
         return max(int(min(by_cores, by_memory, _MOST_WORKERS)), 1)
 
     def simple_designs(self, seconds: float) -> Sequence[Design]:
-        """The largest models in closed form that fit in so many seconds, and in the memory."""
+        """The largest models in closed form that fit in the time and the memory, and for a table trees."""
         *larger, smallest = STACKED_RIDGES
+        trees = [QUICK_TREES] if self._has_time_for_trees(seconds) else []
+        seconds -= self._seconds_of_trees() if trees else 0
         for size in larger:
-            if self._seconds(*size) <= seconds and self._bytes(size[0]) <= machine.memory() / 4:
-                return *LINEAR_RIDGES, *STACKED_RIDGES[size]
+            if self._seconds(*size) <= seconds and self.bytes_in_closed_form(*size) <= machine.memory() / 4:
+                return *LINEAR_RIDGES, *STACKED_RIDGES[size], *trees
         smoothing = self._seconds(*smallest) < _MOST_SMOOTHING
-        return *LINEAR_RIDGES[: 2 if smoothing else 1], *STACKED_RIDGES[smallest]
+        return *LINEAR_RIDGES[: 2 if smoothing else 1], *STACKED_RIDGES[smallest], *trees
+
+    def bytes_in_closed_form(self, landmarks: int, steps: int) -> float:
+        """Most are for the signals: some for every node, and all for the labelled ones."""
+        view, outputs = self.view, self.view.known.target.width
+        curves = curve_columns(view) if landmarks or steps else 0
+        by_node = (40 if landmarks else 15) * outputs + 3 * curves + (12 * DIRECTIONS if landmarks else 0)
+        by_label = (70 if landmarks else 45) * outputs + 3 * min(landmarks, self.labels)
+        return 4 * (len(view) * by_node + self.labels * by_label)
+
+    def _has_time_for_trees(self, seconds: float) -> bool:
+        """They gain more on a table than the kernels do, so only the linear model goes before them."""
+        view = self.view
+        if view.featureless or are_wide(view):
+            return False
+        peak = QUICK_TREES.family.peak_bytes(QUICK_TREES.config, view, view.known.target.width, 1)
+        return self._seconds(0, 6) + self._seconds_of_trees() <= seconds and peak <= machine.memory() / 4
+
+    def _seconds_of_trees(self) -> float:
+        """Like `_seconds`, for about a hundred rounds."""
+        view, columns = self.view, min(self.view.features.shape[1], 40)
+        forests = view.known.target.width - (view.known.target.width == 2)
+        table = columns * (4e-7 * len(view) + 3e-8 * view.adjacency.nnz)
+        return table + forests * (1.2e-6 * self.labels * columns + 8e-6 * len(view))
 
     def _seconds(self, landmarks: int, steps: int) -> float:
         """What they take on a slow core, with the refit, to within a third on twenty real graphs."""
         view, outputs, used = self.view, self.view.known.target.width, min(landmarks, self.labels)
         nodes, edges = len(view), view.adjacency.nnz
         messages = 2.5e-9 * edges * (2 * steps + 3) * (outputs + 4)
-        stack = 5e-6 * min(self.labels * outputs, MOST_CELLS)
-        linear = 1.4e-7 * view.features.size + messages + stack
+        stack = 5e-6 * min(self.labels * outputs, MOST_CELLS) + 3e-7 * outputs * (nodes + 2 * self.labels)
+        curves = curve_columns(view) if landmarks or steps else 0
+        linear = 1.4e-7 * view.features.size + messages + stack + self._regression(curves) / 5
         if not landmarks:
             return linear
-        kernels = 2.8e-8 * nodes * used + 3e-10 * used**2 * (self.labels + 5 * used)
-        return linear + stack + 7e-7 * edges + 2e-5 * nodes + kernels
+        return linear + stack + 7e-7 * edges + 2e-5 * nodes + self._regression(used)
 
-    def _bytes(self, landmarks: int) -> float:
-        by_node = 40 * self.view.known.target.width + (12 * DIRECTIONS if landmarks else 0)
-        return 4 * (len(self.view) * by_node + 3 * min(landmarks, self.labels) * self.labels)
+    def _regression(self, columns: int) -> float:
+        """The seconds for five channels of so many columns."""
+        return 2.8e-8 * len(self.view) * columns + 3e-10 * columns**2 * (self.labels + 5 * columns)

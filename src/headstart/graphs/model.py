@@ -75,8 +75,8 @@ class NodeModel:
 
     Attributes:
         calibration: None in format 2, whose models are plain means.
-        spares: The first stands in on a graph of other nodes, if all members need the known ones. One is
-            exported, if no member can be.
+        spares: The first stands in on a graph of other nodes, if no member that applies is as good.
+            One is exported, if no member can be.
         layout: How the training graph was read.
         tested_remoteness: How many test nodes had each level of `traits.remoteness`.
     """
@@ -108,6 +108,8 @@ class NodeModel:
             merit = (candidate.gain - constant) / lead if clear else None
             return Member(candidate.design, share, candidate.model.folds, known, merit)
 
+        learnt = np.zeros(len(graph.ids), bool)
+        learnt[examples.nodes] = np.any([target.is_known(each.labels) for each in ensemble.members], axis=0)
         tested = remoteness(split.graph, split.parts == Part.TRAIN)[split.parts == Part.TEST]
         return cls(
             members=tuple(map(member, ensemble.members, ensemble.shares, strict=True)),
@@ -117,7 +119,7 @@ class NodeModel:
             metric=problem.metric.name,
             edges=EdgeRule.from_graph(graph),
             layout=graph.layout,
-            nodes=KnownNodes.from_graph(graph, split.used * Part.TRAIN if ensemble.refitted else split.parts),
+            nodes=KnownNodes.from_graph(graph, np.where(learnt, Part.TRAIN, split.parts)),
             tested_remoteness=level_counts(tested).tolist(),
         )
 
@@ -243,18 +245,20 @@ class NodeModel:
     def _laid_out(
         self, member: Member, graph: Graph, positions: np.ndarray, given: np.ndarray
     ) -> Member | None:
-        """The member for a graph in which the training nodes have these positions, if it applies there."""
+        """The member for a graph in which the training nodes have these positions.
+
+        None if it needs known labels or known nodes, and the graph has neither.
+        """
         if member.known:
             labels, is_given = self._placed(member.known, positions, len(given)), self.target.is_known(given)
             labels[is_given] = given[is_given]
             known = Known(self.target, Examples.from_graph(graph).readout(labels), member.known.prior)
-            if not len(known.rows):
-                return None
             member = replace(member, known=known)
-        if Input.IDS not in member.design.inputs:
-            return member
-        folds = tuple({**weights, "anchors": positions[weights["anchors"]]} for weights in member.folds)
-        return replace(member, folds=folds) if (positions >= 0).any() else None
+        if Input.IDS in member.design.inputs:
+            folds = tuple({**weights, "anchors": positions[weights["anchors"]]} for weights in member.folds)
+            member = replace(member, folds=folds)
+        needed = member.design.inputs & (Input.LABELS | Input.IDS)
+        return None if needed and _lacking(member) == needed else member
 
     def _applicable(
         self, graph: Graph, positions: np.ndarray, given: np.ndarray, *, force: bool
@@ -263,6 +267,12 @@ class NodeModel:
             laid for member in self.members if (laid := self._laid_out(member, graph, positions, given))
         ]
         if len(usable) == len(self.members):
+            if any(map(_lacking, usable)):
+                lacked = "labels" if (positions >= 0).any() else "nodes"
+                warn(
+                    f"{graph.name} has none of the {lacked} that this model knows, so the score may not "
+                    "hold. Pass it together with the training graph, or fit on it."
+                )
             return usable
         problem = f"{graph.name} is not a graph of the nodes whose labels or neighbours this model knows."
         remedy = (
@@ -279,9 +289,12 @@ class NodeModel:
         return usable
 
     def _stand_ins(self, members: Sequence[Member]) -> list[Member]:
-        """These members with shares that sum to 1, or else the first spare, if there is one."""
+        """These members with shares that sum to 1, or the first spare if it is better than each of them."""
+        spares = list(self.spares[:1])
+        if spares and all((each.merit or 0) < (spares[0].merit or 0) for each in members):
+            return spares
         total = math.fsum(member.share for member in members)
-        return [replace(each, share=each.share / total) for each in members] or list(self.spares[:1])
+        return [replace(each, share=each.share / total) for each in members]
 
     def _pooled(self, members: Sequence[Member], view: View) -> np.ndarray:
         """The calibration holds only for all the members together."""
@@ -311,3 +324,11 @@ class NodeModel:
             "For a model and a score that suit them, fit on a graph that has them with blank labels."
         )
         return remote
+
+
+def _lacking(member: Member) -> Input:
+    """Of its inputs, those that the graph for which it is laid out does not have."""
+    lacking = Input.LABELS if member.known and not len(member.known.rows) else Input(0)
+    if Input.IDS in member.design.inputs and (member.folds[0]["anchors"] < 0).all():
+        lacking |= Input.IDS
+    return lacking

@@ -34,8 +34,7 @@ def structural_features(adjacency: sparse.csr_array) -> np.ndarray:
         around(bins),
         neighbour_size,
         np.sqrt(np.maximum(around(size**2) - neighbour_size**2, 0)),
-        extreme(np.minimum, adjacency, size),
-        extreme(np.maximum, adjacency, size),
+        *extremes(adjacency, size),
         around(neighbour_size),
         _log_scale(edges @ degree),  # walks of two steps
         coefficient,
@@ -56,9 +55,10 @@ def _soft_bins(degree: np.ndarray) -> np.ndarray:
     return np.maximum(1 - np.abs(position[:, None] - np.arange(DEGREE_BINS)), 0)
 
 
-def extreme(pick: np.ufunc, adjacency: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    """(n,) the least or greatest of `values` among each node's neighbours, or 0 without any."""
-    linked = degrees(adjacency) > 0
-    extremes = np.zeros(len(values))
-    extremes[linked] = pick.reduceat(values[adjacency.indices], adjacency.indptr[:-1][linked])
-    return extremes
+def extremes(adjacency: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """(2, n) the least and the greatest of `values` among each node's neighbours, or 0 without any."""
+    linked = np.diff(adjacency.indptr) > 0
+    around, starts = np.ascontiguousarray(values).take(adjacency.indices), adjacency.indptr[:-1][linked]
+    found = np.zeros((2, len(values)), values.dtype)
+    found[:, linked] = np.minimum.reduceat(around, starts), np.maximum.reduceat(around, starts)
+    return found

@@ -66,20 +66,19 @@ class Store:
 
         A dataset that is there is updated. Without `keep`, nothing changes.
         """
-        if self._is_outdated:
+        if self._is_outdated and keep:
             self._upgrade()
             self._reflect()
         field = self._results.c
+        names = [name for name in SCHEMA.names if name in field]
         with self._transaction(write=True) as connection:
             before = connection.scalar(sql.select(sql.func.max(field.id))) or 0
             new = [dataset.fingerprint for dataset in datasets if self._describe(connection, dataset)]
             # Plain tuples take a third of the time of SQLAlchemy's rows.
-            marks = ", ".join(["%s" if self._address.url else "?"] * len(SCHEMA))
-            insert = (
-                f"INSERT INTO results ({', '.join(SCHEMA.names)}) VALUES ({marks}) ON CONFLICT DO NOTHING"
-            )
+            marks = ", ".join(["%s" if self._address.url else "?"] * len(names))
+            insert = f"INSERT INTO results ({', '.join(names)}) VALUES ({marks}) ON CONFLICT DO NOTHING"
             for batch in results.select(SCHEMA.names).to_batches(_ROWS_AT_ONCE):
-                if rows := list(zip(*batch.cast(SCHEMA).to_pydict().values(), strict=True)):
+                if rows := list(zip(*batch.cast(SCHEMA).select(names).to_pydict().values(), strict=True)):
                     connection.exec_driver_sql(insert, rows)
             added = self._counts(connection, field.id > before)
             for unused in (fingerprint for fingerprint in new if fingerprint not in added and len(results)):

@@ -32,6 +32,7 @@ class Optimizer:
         else:
             fixed = {"momentum": 0, "dampening": 0, "nesterov": False}
             sgd(used, gradients, [None] * len(used), **fixed, **self._options)  # type: ignore[arg-type]
+        torch.autograd.graph.increment_version(used)  # Fused steps do not, and `dense.Constant` goes by it.
         for parameter in used:
             parameter.grad = None
 

@@ -10,6 +10,8 @@ from operator import index
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from headstart.errors import InputError
 from headstart.knowledge.records import Status
 from headstart.runs.integrity import read_arrays, read_json
@@ -99,6 +101,14 @@ class Journal:
         if whole:
             self._store(file, arrays)
         return arrays
+
+    def most_seconds(self, seconds: float) -> float:
+        """The most that any sitting has allowed the models before the search, given what this one allows."""
+        file = self._folder / "seconds.safetensors"
+        earlier = read_arrays(file)["seconds"].item() if file.exists() else 0
+        if seconds > earlier:
+            self._store(file, {"seconds": np.array([seconds], float)})
+        return max(seconds, earlier)
 
     def _file(self, number: int) -> Path:
         return self._folder / f"trial-{number}.safetensors"

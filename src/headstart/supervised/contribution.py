@@ -9,7 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from headstart.supervised.designs import Design
 from headstart.supervised.ensemble import Candidate
+from headstart.supervised.family import Input
 from headstart.supervised.learner import Validation
 from headstart.supervised.pooling import Pool
 from headstart.supervised.problem import Problem
@@ -49,15 +51,26 @@ class Appraiser:
         return 1 - float(loss) / self._constant_loss(examples)
 
     def findings(self, simple: Sequence[Candidate]) -> dict[str, float]:
-        """What the models in closed form explain out of fold: the first two, and the last two."""
+        """What the models in closed form explain out of fold, as far as there was time for them."""
         problem = self.problem
         rows = np.flatnonzero(problem.fold_of >= 0)
-        closed = [each.model.predictions[rows] for each in simple if each.design.family.closed_form]
         examples = problem.validating(rows, problem.labels)
-        each = (self.explained(examples, predictions) for predictions in (*closed[:2], *closed[-2:]))
-        return dict(zip(FINDINGS, each, strict=False))
+        return {
+            _finding_of(each.design): self.explained(examples, each.model.predictions[rows])
+            for each in simple
+            if each.design.family.closed_form
+        }
 
     def _constant_loss(self, examples: Validation) -> float:
         target, prior = examples.target, Known.from_labels(examples.target, self.problem.labels).prior
         scores = target.unlink(prior[None]).repeat(len(examples.rows), axis=0)
         return max(float(target.loss(scores, examples.encoded).mean()), 1e-9)
+
+
+def _finding_of(design: Design) -> str:
+    features, smoothing, kernels, everything = FINDINGS
+    if Input.LABELS in design.inputs:
+        return everything
+    if not design.family.exportable:
+        return kernels
+    return smoothing if Input.EDGES in design.inputs else features

@@ -41,7 +41,7 @@ class Ensemble:
 
     Attributes:
         validation: Predictions for the validation examples, each by a stack that did not learn from it.
-        spares: Stand in if no member is portable, or none is exportable.
+        spares: The best portable candidate, and one that is exportable, unless the members have such a one.
     """
 
     members: tuple[Candidate, ...]
@@ -76,7 +76,8 @@ class Ensemble:
     ) -> Self:
         """With the given shares, so that only the calibration is learnt."""
         joined = pooled(problem.target, [each.model.validation for each in members], shares, Calibration())
-        pool = Pool.select(problem.validation, [joined], calibrated=_is_calibrated(members[0], wary=wary))
+        calibrated = len(members) == 1 and _is_calibrated(members[0], wary=wary)
+        pool = Pool.select(problem.validation, [joined], calibrated=calibrated)
         return replace(cls._from_pool(pool, members), members=tuple(members), shares=tuple(shares))
 
     @classmethod
@@ -95,7 +96,8 @@ class Ensemble:
         if not any(Input.FEATURES in each.inputs for each in designs):
             return self
         portable = sorted((each for each in candidates if each.design.portable), key=lambda each: -each.gain)
-        spares = [] if any(each.portable for each in designs) else portable[:1]
+        is_portable = all(each.portable for each in designs)
+        spares = [each for each in portable[:1] if not (is_portable or each.design in designs)]
         if not any(each.design.family.exportable for each in (*self.members, *spares)):
             spares += [each for each in portable if each.design.family.exportable][:1]
         return replace(self, spares=tuple(spares))

@@ -3,11 +3,13 @@
 import platform
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from headstart import machine
-from headstart.boosting import load_lightgbm_alone
+from headstart.boosting import load_lightgbm
+from headstart.errors import InputError
 from headstart.knowledge.records import Status
 from headstart.search.jobs import Job, Outcome, Report
 from headstart.supervised.cross_fit import cross_fit, refit
@@ -21,7 +23,8 @@ class DesignEvaluator:
     def __init__(self, task: tuple[Problem, Searched]) -> None:
         self._problem, self._searched = task
         if not self._searched.has_users_families:
-            load_lightgbm_alone()
+            with suppress(InputError):
+                load_lightgbm(alone=True)
 
     def __call__(self, job: Job, report: Report) -> Outcome:
         design = self._searched.design(job.config, job.settings)

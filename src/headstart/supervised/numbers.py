@@ -281,7 +281,7 @@ class Numbers(Target):
         value = "the mean" if self.shift else "a typical value, below the mean that --metric=rmse would give"
         down, up = (math.exp(max(self.radius + side * self.shift, 0) * self.scale) for side in (1, -1))
         reach = (
-            f"{down:,.1f} towards zero and {up:,.1f} away from it" if self.shift else f"{up:,.1f} each way"
+            f"{down:,.2f} towards zero and {up:,.2f} away from it" if self.shift else f"{up:,.2f} each way"
         )
         return {"logarithm": True}, (
             f"The label is skewed, so its logarithm was learnt. A prediction is {value}. Its "

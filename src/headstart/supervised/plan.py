@@ -17,7 +17,7 @@ from headstart.supervised.designs import Catalogue, Design, Recipe
 from headstart.supervised.family import ModelSpace
 from headstart.supervised.metrics import Metric
 from headstart.tables.schema import texts_of
-from headstart.transfer.contributions import ByContribution
+from headstart.transfer.contributions import ByContribution, Evidence
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.pooled import Pooled
 from headstart.transfer.strategies import ByRelevance, Fixed, SettingsFirst, TakingTurns, Turn
@@ -140,18 +140,15 @@ class Plan:
         sources: Mapping[str, Sources],
         metric: Metric,
         limits: ResourceLimits,
-        noise: float = 0,
+        evidence: Evidence | None = None,
     ) -> Strategy:
-        """The user's families take turns with the main space, each with its own past results.
-
-        `noise` is that of the trials' contributions.
-        """
+        """The user's families take turns with the main space, each with its own past results."""
         if self.recipe:
             return Fixed(
                 [Proposal(each.config, each.settings, "given as the config") for each in self.to_train]
             )
         turns = [
-            Turn(space, sources[space.name], self._for(space, metric, limits, noise))
+            Turn(space, sources[space.name], self._for(space, metric, limits, evidence or Evidence()))
             for space in searched.spaces
         ]
         return TakingTurns(turns, searched.space_of) if len(turns) > 1 else turns[0].strategy
@@ -169,7 +166,7 @@ class Plan:
             "language model": self.options.llm and self.options.llm.model,
         }
 
-    def _for(self, space: ModelSpace, metric: Metric, limits: ResourceLimits, noise: float) -> Strategy:
+    def _for(self, space: ModelSpace, metric: Metric, limits: ResourceLimits, evidence: Evidence) -> Strategy:
         """Only the libraries that the strategy needs are imported."""
         options, catalogue = self.options, self.catalogue
         if not isinstance(options.strategy, str | None) and (
@@ -201,4 +198,4 @@ class Plan:
             )
         elif space.borrows_settings:
             pooled = SettingsFirst(pooled, catalogue.kbg_statistics)
-        return ByContribution(pooled, noise, self.stops_by_itself, limits) if self.is_stacked else pooled
+        return ByContribution(pooled, evidence, self.stops_by_itself, limits) if self.is_stacked else pooled

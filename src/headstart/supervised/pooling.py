@@ -112,6 +112,10 @@ class Pool:
     def out_of_fold(self) -> np.ndarray:
         if self._stands:
             return self.predictions[0]
+        if (
+            len(self.chosen) == 1
+        ):  # A scale and a shift cannot overfit, and each fold's would upset the ranks.
+            return self.validation.target.link(self._stack.scores(self._weights))
         return self.validation.target.link(self._stack.out_of_fold(self._weights))
 
     @property

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.supervised.family import Family
 from headstart.supervised.learner import Validation, View
 from headstart.supervised.metrics import Metric
 from headstart.supervised.target import Known, Target
@@ -48,6 +49,10 @@ class Problem[V: View]:
     def folded_labels(self) -> np.ndarray:
         """Those that a model in closed form learns from."""
         return self.target.only(self.labels, self.fold_of >= 0)
+
+    def labels_for(self, family: Family) -> np.ndarray:
+        """Those that a model of this family learns from."""
+        return self.folded_labels if family.closed_form else self.training_labels
 
     @cached_property
     def never_validated(self) -> np.ndarray:

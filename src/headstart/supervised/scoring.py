@@ -12,7 +12,7 @@ from headstart.supervised.ensemble import Candidate
 from headstart.supervised.metrics import Metric
 from headstart.supervised.problem import Problem
 from headstart.supervised.target import Known, Target
-from headstart.tables.names import score_text
+from headstart.tables.names import counted, score_text
 
 _SHUFFLES = 20
 _MOST_RESAMPLED = 20_000
@@ -129,11 +129,11 @@ def comparison_warnings(metric: Metric, test: TestScore, baselines: dict[str, Ba
     levels = {f"always predicting the {constant.name}": constant.score, "guessing": test.by_chance}
     for name, level in levels.items():
         if level is not None and low <= metric.sign * level:
-            caveat = (
-                "" if metric.sign * test.score <= metric.sign * level else ", for all that the test can show"
+            verdict = "is" if metric.sign * test.score <= metric.sign * level else "may be"
+            yield (
+                f"The model {verdict} no better than {name}, which would score {score_text(level)}. "
+                f"It scores {score_text(test.score)} on {counted(test.nodes, 'test node')}."
             )
-            scores = f"{score_text(test.score)} against {score_text(level)}"
-            yield f"The model is no better than {name}{caveat}: {scores}."
             return
     if features_only.score is not None and metric.sign * features_only.score > high:
         yield (

@@ -18,6 +18,7 @@ from headstart.supervised.target import Target
 # So many outputs of examples settle a few dozen weights.
 MOST_CELLS, _FEWEST_ROWS = 50_000, 500
 _PENALTY_OF_FACTOR, _LEAST_FACTOR = 20, 0.25
+_PENALTY_OF_OFFSET, _OFFSET_STEPS = 20, 6
 _MOST_STEPS, _SETTLED = 25, 0.05
 
 
@@ -61,10 +62,11 @@ class Stack:
             scores[own] = self._of(np.flatnonzero(own)).scores(others)
         return scores
 
-    def calibrated(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weights and the out-of-fold predictions, with one factor on the weights fitted to those.
+    def calibrated(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The weights, an offset for each output, and the out-of-fold predictions.
 
-        Dozens of weights fit their own labels too well, and would be overconfident on others.
+        Dozens of weights fit their own labels too well, and would be overconfident on others. So one factor
+        on them is fitted to the out-of-fold scores.
         """
         weights = self.fit()
         evidence = self.out_of_fold(weights) - self.start
@@ -73,7 +75,22 @@ class Stack:
             self, signals=evidence[None], expected=one, penalties=_PENALTY_OF_FACTOR * one
         ).fit()
         factor = factor.clip(_LEAST_FACTOR, 1)
-        return factor * weights, self.target.link(self.start + factor * evidence)
+        scores = self.start + factor * evidence
+        shifted = scores.copy()
+        for fold in np.unique(self.fold_of):
+            shifted[self.fold_of == fold] += self._offsets(scores, self.telling & (self.fold_of != fold))
+        return factor * weights, self._offsets(scores, self.telling), self.target.link(shifted)
+
+    def _offsets(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(k,) which bring each output's mean prediction to its mean label. Shared weights cannot do that."""
+        scores, encoded = scores[rows], self.encoded[rows]
+        offsets = np.zeros(scores.shape[1], np.float32)
+        # The loss curves by at most twice the labels' variance, so no step goes too far.
+        curvature = 2 * len(encoded) * self.encoded.var(axis=0) + _PENALTY_OF_OFFSET
+        for _ in range(_OFFSET_STEPS):
+            errors = (self.target.link(scores + offsets) - encoded).sum(axis=0)
+            offsets -= (errors + _PENALTY_OF_OFFSET * offsets) / curvature
+        return offsets
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         return self.start + np.tensordot(weights.astype(np.float32), self.signals, 1)

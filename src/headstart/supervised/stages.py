@@ -10,7 +10,7 @@ import numpy as np
 
 from headstart import machine
 from headstart.errors import InputError
-from headstart.knowledge.records import Config, Profile, Status
+from headstart.knowledge.records import Config, Profile, Status, key
 from headstart.knowledge.sources import Sources
 from headstart.search.jobs import GRACE_SECONDS, Announce, Arrays, Executor, Job, Outcome, shares
 from headstart.search.journal import Journal
@@ -23,7 +23,7 @@ from headstart.supervised.plan import DEFAULT_SECONDS, Plan, Searched
 from headstart.supervised.problem import Problem
 from headstart.supervised.task import Task
 from headstart.tables.names import counted, score_text
-from headstart.transfer.contributions import WORTHWHILE
+from headstart.transfer.contributions import WORTHWHILE, Evidence
 from headstart.transfer.limits import ResourceLimits
 from headstart.transfer.strategy import Trial
 
@@ -70,21 +70,26 @@ class Stages:
         return self.task.problem
 
     def simple_models(self) -> Iterator[Candidate]:
-        """The models in closed form that time allows, and the recipe's that need no worker."""
+        """The models that need no worker: those that time allows, and the recipe's."""
         problem, recipe = self.problem, self.plan.recipe
         # They may also have the time that would go on starting a worker.
         whole = self.plan.seconds if math.isfinite(self.plan.seconds) else DEFAULT_SECONDS
         allowed = max(_SIMPLE_SHARE * whole, WORKER_SECONDS)
         seconds = max(min(allowed, self.deadline - time.time()), _SIMPLE_SECONDS)
-        wanted = (*self.task.simple(seconds), *(recipe.designs if recipe else ()))
+        seconds = self.journal.most_seconds(seconds)  # A run that goes on in a hurry gets no worse a model.
+        wanted = [
+            each for each in self.task.simple(seconds) if self.plan.is_stacked or each.family.closed_form
+        ]
+        wanted += recipe.designs if recipe else ()
         designs = [design for design in self.plan.catalogue.simple if design in wanted]
-        for design, deadline in shares(designs, time.time() + seconds):
+        for design in designs:
             self.announce(design.description, False)
             started = time.time()
-            model, measures = cross_fit(design, problem, TrainBudget(deadline=deadline))
-            gain, step, cost = measures.score or 0, measures.best_step or 1, time.time() - started
-            labels = problem.folded_labels if design.family.closed_form else problem.training_labels
-            yield Candidate(design, model, labels, gain, step, cost=cost)
+            model, measures = cross_fit(design, problem, TrainBudget(deadline=started + seconds))
+            gain, cost = measures.score or 0, time.time() - started
+            yield Candidate(
+                design, model, problem.labels_for(design.family), gain, measures.best_step or 1, cost=cost
+            )
             self.announce(f"{'simple':9} {self._shown(gain)}  {design.description}", True)
 
     def appraiser(self, simple: Sequence[Candidate]) -> Appraiser:
@@ -101,15 +106,21 @@ class Stages:
             not (plan.recipe or plan.options.trials)
             and (self.ready or time.time() + WORKER_SECONDS) > budget.deadline
         ):
-            return "There was no time for networks or trees. For those, allow more --time."
+            return "There was no time left for a search. For one, allow more --time."
 
         appraiser = self.appraiser(simple)
         sources = {
             name: replace(each, profile={**each.profile, **findings}) for name, each in self.sources.items()
         }
-        strategy = plan.strategy(
-            self.searched, sources, self.problem.metric, self._limits(budget), appraiser.noise
+        evidence = Evidence(
+            appraiser.noise,
+            {
+                key(each.design.config): appraiser.contribution(each.model.validation)
+                for each in simple
+                if each.design.space is space
+            },
         )
+        strategy = plan.strategy(self.searched, sources, self.problem.metric, self._limits(budget), evidence)
         appraise = (lambda arrays: appraiser.contribution(arrays["validation"])) if plan.is_stacked else None
         for news in search(
             space, sources[space.name], strategy, self.executor, self.journal, budget, plan.seed, appraise
@@ -117,7 +128,8 @@ class Stages:
             self.announce(self._line(news), isinstance(news, Trial))
             if isinstance(news, Trial):
                 remember(news)
-        if plan.stops_by_itself and budget.allows(self.journal.trials, 0):
+        failing = any(trial.status is Status.FAILED for trial in self.journal.trials[-1:])
+        if plan.stops_by_itself and budget.allows(self.journal.trials, 0) and not failing:
             return "The search stopped, as no other design was expected to add much. With --time it goes on."
         return None
 
@@ -138,7 +150,8 @@ class Stages:
         designs = (self.searched.design(trial.proposal.config, trial.proposal.settings) for trial in order)
         candidates = [found[design] for design in designs if design in found]
         if not (candidates and self.plan.options.space):  # Then the user has asked for that space alone.
-            candidates = self._contenders(simple) + candidates
+            others = [each for each in simple if not each.design.family.closed_form]
+            candidates = self._contenders(simple) + others + candidates
         return Ensemble.select(self.problem, candidates, wary=wary).with_spares(found.values())
 
     def stand_in(self, scored: Ensemble, simple: Sequence[Candidate]) -> Candidate:
@@ -162,7 +175,7 @@ class Stages:
 
         refitted = {}
         # The model in closed form gains most for its time, so it goes first.
-        in_order = sorted(ensemble.members, key=lambda member: member.trial is not None)
+        in_order = sorted(ensemble.members, key=lambda member: not member.design.family.closed_form)
         for member, deadline in shares(in_order, self.deadline):
             model = self._refit(member, labels, deadline)
             if model and (member.design.family.closed_form or gain(model) >= gain(member.model)):
@@ -170,12 +183,7 @@ class Stages:
         return replace(ensemble, members=tuple(refitted.get(each, each) for each in ensemble.members))
 
     def _budget(self, simple: Sequence[Candidate]) -> Budget:
-        """Time is left for the refit, if there is to be one."""
-        options, seconds = self.plan.options, self.plan.seconds
-        share = _FINISH_SHARE if self.task.all_labels is None else _REFIT_SHARE
-        reserve = share * seconds if math.isfinite(seconds) else 0
-        if reserve and self.task.all_labels is not None:
-            reserve = max(reserve, *map(_refit_seconds, simple))
+        options, seconds, reserve = self.plan.options, self.plan.seconds, self._reserve(simple)
         budget = Budget(deadline=self.deadline - reserve, slack=reserve, retry=bool(self.plan.recipe))
         if self.plan.recipe:
             return budget
@@ -187,6 +195,15 @@ class Stages:
             prune=self.searched.main.prunes and len(self.problem.folds) == 1,  # One fold says little of four.
             **{name: limit for name, limit in limits.items() if limit is not None},
         )
+
+    def _reserve(self, simple: Sequence[Candidate]) -> float:
+        """The seconds that the search leaves for the choice, and for the refit if there is to be one."""
+        seconds = self.plan.seconds
+        if math.isinf(seconds):
+            return 0
+        if self.task.all_labels is None:
+            return _FINISH_SHARE * seconds
+        return max(_REFIT_SHARE * seconds, *map(_refit_seconds, simple))
 
     def _limits(self, budget: Budget) -> ResourceLimits:
         problem, options = self.problem, self.plan.options
@@ -201,24 +218,32 @@ class Stages:
 
     def _candidate(self, trial: Trial) -> Candidate:
         design = self.searched.design(trial.proposal.config, trial.proposal.settings)
-        model, labels = Trained.from_arrays(self.journal.arrays(trial)), self.problem.training_labels
+        model, labels = (
+            Trained.from_arrays(self.journal.arrays(trial)),
+            self.problem.labels_for(design.family),
+        )
         gain, step = trial.score or 0, trial.best_step or 1
         return Candidate(design, model, labels, gain, step, trial.number, cost=trial.cost)
 
     def _refit(self, member: Candidate, labels: np.ndarray, deadline: float) -> Trained | None:
         if member.trial is None:
-            allowed = max(self.deadline - time.time(), 0) + _SIMPLE_SECONDS
-            if _refit_seconds(member) > allowed:
-                return None
-            # With few labels the stack gains from the new ones too, which takes as long as the first fit.
-            known, folds = self.problem.target.is_known(labels), None
-            if self.task.all_folds and known.sum() <= _FEW_LABELS and 2 * member.cost <= allowed:
-                folds = self.task.all_folds()[known]
-            budget = TrainBudget(deadline=deadline, steps=member.best_step, folds=folds)
-            return refit(member.design, self.problem, labels, member.model.folds, budget)
+            return self._refit_here(member, labels)
         # It is kept, so that a later sitting with less time delivers no worse a model.
         arrays = self.journal.derived(member.trial, lambda: self._refit_in_worker(member, labels, deadline))
         return Trained.from_arrays(arrays) if arrays else None
+
+    def _refit_here(self, member: Candidate, labels: np.ndarray) -> Trained | None:
+        deadline = max(self.deadline, time.time()) + _SIMPLE_SECONDS
+        if time.time() + _refit_seconds(member) > deadline:
+            return None
+        closed_form, known = member.design.family.closed_form, self.problem.target.is_known(labels)
+        budget = TrainBudget(deadline=deadline, steps=member.best_step)
+        # With few labels the stack gains from the new ones too, which takes as long as the first fit.
+        is_quick = known.sum() <= _FEW_LABELS and time.time() + 2 * member.cost <= deadline
+        if closed_form and is_quick and self.task.all_folds:
+            budget = replace(budget, folds=self.task.all_folds()[known])
+        model = refit(member.design, self.problem, labels, member.model.folds, budget)
+        return model if closed_form or time.time() < deadline else None
 
     def _refit_in_worker(self, member: Candidate, labels: np.ndarray, deadline: float) -> tuple[Arrays, bool]:
         """Its arrays, if any, and whether it ran to its end."""

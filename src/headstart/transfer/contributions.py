@@ -7,7 +7,7 @@ found says which sources are likely, and every trial says more.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -40,15 +40,24 @@ _FRUITLESS = 4
 
 
 @dataclass(frozen=True)
-class ByContribution(Strategy):
-    """When the known designs promise nothing worthwhile it `stops`, or else `then` explores.
+class Evidence:
+    """What is known of contributions here before the first trial.
 
     Attributes:
-        noise: The standard error of the square root of a trial's contribution.
+        noise: The standard error of the square root of one.
+        measured: By the key of its config, that of each model that was trained before the search.
     """
 
+    noise: float = 0
+    measured: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ByContribution(Strategy):
+    """When the known designs promise nothing worthwhile it `stops`, or else `then` explores."""
+
     then: Strategy
-    noise: float
+    evidence: Evidence
     stops: bool = False
     limits: ResourceLimits = field(default_factory=ResourceLimits)
 
@@ -66,10 +75,8 @@ class ByContribution(Strategy):
             spent = len(trials) >= _FRUITLESS and best[-1] - best[-1 - _FRUITLESS] < WORTHWHILE
             return None if self.stops and spent else self.then.propose(space, sources, trials, pending, rng)
 
-        gains, seconds = (
-            table.gains(trials, pending, self.noise),
-            table.seconds(trials if self.limits.seconds else []),
-        )
+        gains = table.gains(trials, pending, self.evidence)
+        seconds = table.seconds(trials if self.limits.seconds else [])
         gains *= self.limits.feasibility(table.configs, seconds)
         if self.stops:
             gains *= gains > WORTHWHILE * np.maximum(seconds / _WORTHWHILE_SECONDS, 1)
@@ -102,17 +109,16 @@ class _Table:
         self._added = np.concatenate([(scale * added).clip(max=1) for scale in _SCALES])
         self._prior = np.concatenate([belief * weights for belief in _SCALES.values()])
 
-    def gains(self, trials: Sequence[Trial], pending: Sequence[Proposal], noise: float) -> np.ndarray:
+    def gains(self, trials: Sequence[Trial], pending: Sequence[Proposal], evidence: Evidence) -> np.ndarray:
         """(c,) how much each config is expected to add to a stack that has those so far. 0 if it is taken."""
-        complete = [trial for trial in trials if trial.status is Status.COMPLETE]
-        seen = {
-            place: trial.contribution
-            for trial in complete
-            if (place := self._place(trial.proposal)) is not None and trial.contribution is not None
-        }
-        odds = _odds(self._prior, self._added[:, list(seen)], np.array(list(seen.values())), noise)
+        measured = dict(evidence.measured)
+        for trial in trials:
+            if trial.status is Status.COMPLETE and trial.contribution is not None:
+                measured[key(trial.proposal.config)] = trial.contribution
+        seen = {self._places[name]: added for name, added in measured.items() if name in self._places}
+        odds = _odds(self._prior, self._added[:, list(seen)], np.array(list(seen.values())), evidence.noise)
         places = map(self._place, (*pending, *(trial.proposal for trial in trials)))
-        taken = [place for place in places if place is not None]
+        taken = list({*seen, *(place for place in places if place is not None)})
         best = self._added[:, taken].max(axis=1, initial=0)[:, None]
         gains = odds @ ((self._added - best).clip(0) + _COMPLEMENT / (1 + len(taken)) ** 2 * self._added)
         gains[taken] = 0

@@ -69,8 +69,15 @@ def similarities(sources: Sources, statistics: Sequence[str]) -> np.ndarray:
 
 
 def nearest(sources: Sources, alike: np.ndarray) -> list[tuple[Source, float]]:
-    """Each source with its similarity, the most similar first."""
-    return sorted(zip(sources, alike.tolist(), strict=True), key=lambda pair: -pair[1])
+    """Each source with its similarity, the most similar first.
+
+    A pack may have a dataset at several label budgets, and only the nearest of those is given.
+    """
+    found: dict[object, tuple[Source, float]] = {}
+    for source, value in sorted(zip(sources, alike.tolist(), strict=True), key=lambda pair: -pair[1]):
+        name = source if source.origin == HISTORY else (source.origin, source.dataset.name)
+        found.setdefault(name, (source, value))
+    return list(found.values())
 
 
 def rank(sources: Sources, alike: np.ndarray) -> Ranking:

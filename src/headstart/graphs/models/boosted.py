@@ -13,7 +13,7 @@ from headstart.graphs.models import parameters as shared
 from headstart.graphs.models.basis import reduced, reduction
 from headstart.graphs.models.label_hints import hints, training_hints
 from headstart.graphs.models.parameters import EXTRAS, choice, flag
-from headstart.graphs.structural import extreme
+from headstart.graphs.structural import extremes
 from headstart.graphs.view import View
 from headstart.knowledge.records import Config
 from headstart.nn.propagation import Propagation
@@ -128,6 +128,15 @@ class Boosted:
             return _predictions(weights, table, view.known.target.width)
 
     def _table(self, weights: Weights, view: View, given: np.ndarray | None) -> np.ndarray:
+        """The latest is kept, for the other folds, the predictions and the refit."""
+        kept: dict[tuple, np.ndarray] = view.keep("the trees' table", dict)
+        key = self.hops, self.extremes, self.structure, np.asarray(weights.get("selected", ())).tobytes()
+        if key not in kept:
+            kept.clear()
+            kept[key] = _rounded(list(map(view.examples.readout, self._blocks(weights, view))))
+        return kept[key] if given is None else np.hstack([kept[key], _rounded([given])])
+
+    def _blocks(self, weights: Weights, view: View) -> list[np.ndarray]:
         x = reduced(weights, view)
         blocks = [x.toarray() if isinstance(x, sparse.csr_array) else x]
         for _ in range(self.hops):
@@ -137,10 +146,7 @@ class Boosted:
         if "selected" in weights:
             blocks.append(sparse.csr_array(view.features[:, weights["selected"]]).toarray())
             blocks += [view.matrix(Propagation.MEAN) @ blocks[-1][:, :_MOST_AGGREGATED]] if self.hops else []
-        blocks += [view.structure()] if self.structure else []
-        blocks = [*map(view.examples.readout, blocks), *([] if given is None else [given])]
-        # Sums round differently in another node order, and a split must not fall between the two results.
-        return np.hstack(blocks, dtype=np.float64).round(4)
+        return [*blocks, view.structure()] if self.structure else blocks
 
     def _options(self, seed: int) -> dict[str, Any]:
         return {
@@ -159,13 +165,15 @@ class Boosted:
         }
 
 
+def _rounded(blocks: list[np.ndarray]) -> np.ndarray:
+    """Sums round differently in another node order, and a split must not fall between the two results."""
+    return np.hstack([each.astype(float).round(4).astype(np.float32) for each in blocks])
+
+
 def aggregates(view: View, x: np.ndarray) -> list[np.ndarray]:
     """The neighbours' minimum, maximum and standard deviation, and their mean in each direction."""
     step = view.matrix(Propagation.MEAN)
-    least, greatest = (
-        np.column_stack([extreme(pick, view.adjacency, column) for column in x.T])
-        for pick in (np.minimum, np.maximum)
-    )
+    least, greatest = np.stack([extremes(view.adjacency, column) for column in x.T], axis=2)
     exact = x.astype(float)
     variance = step @ exact**2 - (step @ exact) ** 2
     directions = () if view.edges is view.adjacency else (Propagation.INCOMING, Propagation.OUTGOING)

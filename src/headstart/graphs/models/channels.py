@@ -11,6 +11,7 @@ from scipy import sparse
 from headstart.graphs.graph import Matrix
 from headstart.graphs.models import descriptors
 from headstart.graphs.view import View
+from headstart.nn.propagation import Propagation
 from headstart.supervised.learner import Weights
 
 # The blocks of `descriptors` that each kernel compares, with the share of each in a squared distance.
@@ -26,6 +27,8 @@ MOST_KEPT = 25_000_000
 _ENTRIES_AT_ONCE = 1 << 18
 # Added to a squared distance. Near 0, a root would magnify rounding.
 _SOFTENING = 1e-3
+_QUANTILES = 0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1
+_SAMPLED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,45 @@ def kernel_table(name: str, landmarks: np.ndarray, weights: Weights, view: View)
     return view.keep((name, blake2b(landmarks.tobytes()).digest()), lambda: build()[:])
 
 
+def knots(view: View) -> np.ndarray:
+    """(q, d) quantiles of each feature, from the least value to the greatest. The features are not wide."""
+
+    def build() -> np.ndarray:
+        sample = descriptors.dense(view.features[np.random.default_rng(0).permutation(len(view))[:_SAMPLED]])
+        return np.quantile(sample, _QUANTILES, axis=0, method="nearest").astype(np.float32)
+
+    return view.keep("knots", build)
+
+
+def curves(knots: np.ndarray, view: View) -> np.ndarray:
+    """The features, their means over the neighbours, and a ramp from 0 to 1 between each two knots.
+
+    A regression on them is a curve in each feature, which bends at the knots and is straight beyond them.
+    """
+
+    def build() -> np.ndarray:
+        x = descriptors.dense(view.features)
+        own, near = map(view.examples.readout, (x, view.matrix(Propagation.MEAN) @ x))
+        pieces, columns = _pieces(knots)
+        starts, ends = knots[pieces, columns], knots[pieces + 1, columns]
+        return np.hstack([own, near, ((own[:, columns] - starts) / (ends - starts)).clip(0, 1)])
+
+    return view.keep("curves", build)
+
+
+def curve_columns(view: View) -> int:
+    """How many `curves` has, or 0 if the features are wide."""
+    if descriptors.are_wide(view):
+        return 0
+    return 2 * view.features.shape[1] + len(_pieces(knots(view))[0])
+
+
+def _pieces(knots: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The first knot and the feature of each ramp. A feature of two values needs none."""
+    widths = np.diff(knots, axis=0)
+    return np.nonzero((widths > 0) & (widths < np.ptp(knots, axis=0)))
+
+
 def adjacency_rows(weights: Weights, view: View) -> Matrix:
     """Each example's neighbours among the training graph's nodes, and itself, as if they were its words."""
     return view.keep("adjacency rows", partial(_adjacency_rows, weights, view))
@@ -94,7 +136,8 @@ def adjacency_rows(weights: Weights, view: View) -> Matrix:
 def _adjacency_rows(weights: Weights, view: View) -> Matrix:
     rows = view.adjacency.sign() + sparse.eye_array(len(view), dtype=np.float32, format="csr")
     rows.data *= descriptors.rarity(np.diff(rows.indptr), len(view))[rows.indices]
-    return view.examples.readout(descriptors.unit_rows(rows @ descriptors.anchoring(weights, view)))
+    # Nodes that the model does not know count in the length, as those without labels did in training.
+    return view.examples.readout(descriptors.unit_rows(rows) @ descriptors.anchoring(weights, view))
 
 
 def _similarities(points: np.ndarray, landmarks: np.ndarray, out: np.ndarray) -> np.ndarray:

@@ -23,12 +23,17 @@ _DENSE_ABOVE = 0.05
 _POWER_STEPS = 4
 
 
+def are_wide(view: View) -> bool:
+    """Whether the features are too many to look at one by one, as words are."""
+    return view.features.shape[1] > WIDE
+
+
 def learn_features(view: View) -> Weights:
     """What `features` needs: nothing unless they are wide, and then a factor for each word or number."""
 
     def build() -> Weights:
         x = view.features
-        if x.shape[1] <= WIDE:
+        if not are_wide(view):
             return {}
         counts, negatives = (np.asarray(mask.sum(axis=0)) for mask in (x != 0, x < 0))
         numbers = (negatives > 0) & (2 * counts > len(view))  # The reader centres all but words and flags.
@@ -110,9 +115,9 @@ def _learn_own(view: View) -> Weights:
 def _own(weights: Weights, view: View) -> np.ndarray:
     x = features(weights, view)
     if "axes" not in weights:
-        return _dense(x)
+        return dense(x)
     words = unit_rows(x @ weights["axes"] - weights["centre"])
-    return np.hstack([words, _dense(x[:, np.flatnonzero(_set_apart(weights))])])
+    return np.hstack([words, dense(x[:, np.flatnonzero(_set_apart(weights))])])
 
 
 def _set_apart(weights: Weights) -> np.ndarray:
@@ -125,7 +130,7 @@ def _learn_structure(view: View) -> Weights:
 
 
 def _structural(view: View) -> np.ndarray:
-    return _dense(view.features) if view.featureless else view.structure()
+    return dense(view.features) if view.featureless else view.structure()
 
 
 def _learn_embedding(view: View) -> Weights:
@@ -167,7 +172,7 @@ def _scaled_columns(x: Any, factors: np.ndarray) -> Any:
     return _with_values(x, lambda values: values * (factors[x.indices] if sparse.issparse(x) else factors))
 
 
-def _dense(x: Matrix) -> np.ndarray:
+def dense(x: Matrix) -> np.ndarray:
     return x.toarray() if isinstance(x, sparse.csr_array) else x
 
 

@@ -10,7 +10,7 @@ from headstart.graphs.view import View
 from headstart.supervised.learner import Weights
 from headstart.supervised.least_squares import PENALTIES, solve_directly, solve_iteratively
 
-FEATURES, ADJACENCY = "features", "adjacency rows"
+FEATURES, CURVES, ADJACENCY = "features", "curves of the features", "adjacency rows"
 """The linear channels. The others are `channels.KERNELS`."""
 
 
@@ -26,17 +26,21 @@ def table(name: str, weights: Weights, view: View) -> Any:
     """It has a row for each example. Rows can be taken, and it can be multiplied."""
     if name == FEATURES:
         return view.examples.readout(descriptors.features(weights, view))
+    if name == CURVES:
+        return channels.curves(weights["knots"], view)
     if name == ADJACENCY:
         return channels.adjacency_rows(weights, view)
     return channels.kernel_table(name, weights[f"{name}/landmarks"], weights, view)
 
 
 def _fit_linear(name: str, view: View, fold_of: np.ndarray, start: Weights) -> Weights:
-    weights = (
-        dict(descriptors.learn_features(view)) if name == FEATURES else {"anchors": np.arange(len(view))}
-    )
+    weights: dict[str, np.ndarray]
+    if name == FEATURES:
+        weights = dict(descriptors.learn_features(view))
+    else:
+        weights = {"knots": channels.knots(view)} if name == CURVES else {"anchors": np.arange(len(view))}
     rows = table(name, weights, view)[view.known.rows]
-    if name == ADJACENCY or rows.shape[1] > descriptors.WIDE:
+    if name == ADJACENCY or descriptors.are_wide(view):
         return weights | {f"{name}/coefficients": solve_iteratively(rows, view.known.encoded, fold_of)}
     rows = rows.toarray() if sparse.issparse(rows) else rows
     norm = rows.var(axis=0).sum() * np.eye(rows.shape[1], dtype=np.float32)

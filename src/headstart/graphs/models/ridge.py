@@ -11,9 +11,10 @@ from operator import add
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from headstart.graphs.models import channels, descriptors, regressions, second_stage
-from headstart.graphs.models.regressions import ADJACENCY, FEATURES
+from headstart.graphs.models.regressions import ADJACENCY, CURVES, FEATURES
 from headstart.graphs.models.second_stage import Rows
 from headstart.graphs.view import View
 from headstart.knowledge.records import Config
@@ -28,6 +29,7 @@ type ByChannel = Mapping[str, np.ndarray]
 _OWN, _STRUCTURE, _HOPS, _EMBEDDING, _EVERYTHING = channels.KERNELS
 _TRUST, _PENALTY, _PENALTY_BY_DEGREE = 0.7, 35, 250
 _HOPS_BELIEVED = 3
+_CONSTANTS = 2
 # A prediction or a mean of a few labels is no probability until it is drawn towards the mean label.
 _CAUTION, _MOST_CERTAIN = 1.1, 5
 
@@ -75,7 +77,7 @@ class StackedRidgeFamily(Family):
         return f"up to {config['landmarks']} landmarks" if config["landmarks"] else ""
 
     def drawing(self, config: Config, settings: Any) -> list:
-        names = self.learner(config, settings).channels(featureless=False)
+        names = self.learner(config, settings).channels(featureless=False, wide=True)
         first = [[name, "kernel ridge" if name in channels.KERNELS else "ridge"] for name in names]
         second = "nearby labels, predictions and errors" if config["labels"] else "smoothed over 2 hops"
         return [first, second, "stack"]
@@ -100,17 +102,21 @@ class Ridge:
     smooths: bool = False
     by_degree: ClassVar[bool] = True
 
-    def channels(self, *, featureless: bool) -> list[str]:
-        if not self.landmarks:
-            return [FEATURES]
-        portable = [FEATURES, _STRUCTURE] if featureless else [FEATURES, _OWN, _STRUCTURE, _HOPS]
-        return [*portable, _EMBEDDING, _EVERYTHING, ADJACENCY] if self.labels else portable
+    def channels(self, *, featureless: bool, wide: bool) -> list[str]:
+        names = [FEATURES] if wide or not (self.landmarks or self.steps) else [FEATURES, CURVES]
+        if self.landmarks:
+            names += [_STRUCTURE] if featureless else [_OWN, _STRUCTURE, _HOPS]
+            names += [_EMBEDDING, _EVERYTHING, ADJACENCY] if self.labels else []
+        return names
+
+    def _channels_of(self, view: View) -> list[str]:
+        return self.channels(featureless=view.featureless, wide=descriptors.are_wide(view))
 
     def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
         """Without folds, a refit solves the regressions again and keeps the stack."""
         fold_of = np.full(len(view.known.rows), -1) if budget.folds is None else budget.folds
         weights = dict(budget.start or {})
-        for name in self.channels(featureless=view.featureless):
+        for name in self._channels_of(view):
             weights |= regressions.fit(name, view, fold_of, self.landmarks, budget.start or {})
         last = {name: array[-1:] for name, array in weights.items() if name.endswith("/coefficients")}
         if budget.folds is None:
@@ -119,7 +125,7 @@ class Ridge:
         if self.by_degree:
             sizes = _sizes(view)[view.known.rows]
             weights["sizes"] = np.float32([sizes.mean(), sizes.std() + 0.1])
-        weights["stack"], out_of_fold = self._stack(weights, view, fold_of).calibrated()
+        weights["stack"], weights["offsets"], out_of_fold = self._stack(weights, view, fold_of).calibrated()
         return Fitted(weights | last, out_of_fold=out_of_fold)
 
     def predict(self, weights: Weights, view: View) -> np.ndarray:
@@ -127,35 +133,43 @@ class Ridge:
         view = view.knowing(Known(known.target, known.labels, weights["prior"]))
         first = {
             name: regress(regressions.table(name, weights, view), weights[f"{name}/coefficients"])[0]
-            for name in self.channels(featureless=view.featureless)
+            for name in self._channels_of(view)
         }
-        start = _start(view, len(view.examples))
+        if _EVERYTHING in first and (weights["anchors"] < 0).all():  # It knows none of these nodes.
+            first[_EVERYTHING] = first[_STRUCTURE if view.featureless else _HOPS]
+            first[_EMBEDDING] = first[ADJACENCY] = np.zeros_like(first[FEATURES])
+        start = _start(view, len(view.examples)) + weights["offsets"]
         signals = self._signals(weights, view, first, first, None)
         return known.target.link(stacked(start, signals, weights["stack"]))
 
     def _stack(self, weights: Weights, view: View, fold_of: np.ndarray) -> Stack:
         """Each labelled example's signals come from the regressions and the labels of the other folds."""
         known, target = view.known, view.known.target
-        passed_over_edges = {*self._unaided(view), _EVERYTHING} if self.labels else {FEATURES}
+        passed_over_edges = (
+            {*self._unaided(view), _EVERYTHING if self.landmarks else CURVES} if self.labels else {FEATURES}
+        )
         labelled, everywhere = {}, {}
-        for name in self.channels(featureless=view.featureless):
+        for name in self._channels_of(view):
             table, coefficients = regressions.table(name, weights, view), weights[f"{name}/coefficients"][:-1]
             if name in passed_over_edges:
                 everywhere[name] = regress(table, coefficients)
                 labelled[name] = everywhere[name].take(known.rows, axis=1)
             else:
                 labelled[name] = regress(table[known.rows], coefficients)
-        by_fold = []
+        signals = np.empty(0, np.float32)
         for fold in np.unique(fold_of):
-            held_out, labels = fold_of == fold, target.only(known.labels, known.rows[fold_of != fold])
+            held_out = fold_of == fold
             own = {name: each[fold][held_out] for name, each in labelled.items()}
             first = {name: each[fold] for name, each in everywhere.items()}
-            seeing = view.knowing(Known(target, labels, known.prior))
-            by_fold.append(np.stack(list(self._signals(weights, seeing, own, first, known.rows[held_out]))))
-        signals = np.concatenate(by_fold, axis=1).take(fold_of.argsort(kind="stable").argsort(), axis=1)
-        # With nothing to learn from, all the evidence counts alike, and the degree not at all.
-        plain = np.arange(len(signals)) % (1 + self.by_degree) == 0
-        evidence = plain & (plain.cumsum() > 2)
+            seeing = view.knowing(
+                Known(target, target.only(known.labels, known.rows[~held_out]), known.prior)
+            )
+            found = list(self._signals(weights, seeing, own, first, known.rows[held_out]))
+            if not len(signals):
+                signals = np.empty((len(found), *known.encoded.shape), np.float32)
+            for position, signal in enumerate(found):
+                signals[position, held_out] = signal
+        expected, penalties = self._prior(len(signals))
         return Stack(
             target=target,
             start=_start(view, len(fold_of)),
@@ -163,9 +177,21 @@ class Ridge:
             encoded=known.encoded,
             fold_of=fold_of,
             telling=known.recurs(fold_of),
-            expected=_TRUST * evidence / evidence.sum(),
-            penalties=np.where(plain, _PENALTY, _PENALTY_BY_DEGREE),
+            expected=expected,
+            penalties=penalties,
         )
+
+    def _prior(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The expected weight and the penalty of so many signals.
+
+        With nothing to learn from, all the evidence counts alike, and the rest not at all.
+        """
+        # A row for each signal, and a column for its product with the degree.
+        expected = np.zeros(count).reshape(-1, 2 if self.by_degree else 1)
+        expected[_CONSTANTS:, 0] = _TRUST / (len(expected) - _CONSTANTS)
+        penalties = np.full(expected.shape, _PENALTY_BY_DEGREE)
+        penalties[:, 0] = _PENALTY
+        return expected.ravel(), penalties.ravel()
 
     def _unaided(self, view: View) -> list[str]:
         """The channels that see only the node itself. Their errors are what neighbours have in common."""
@@ -198,7 +224,7 @@ class Ridge:
         yield from (each / unit for each in own.values())
         if self.smooths:
             yield second_stage.smoothed(view, everywhere[FEATURES], rows) / unit
-        best = next(name for name in (_EVERYTHING, _HOPS, _STRUCTURE, FEATURES) if name in own)
+        best = next(name for name in (_EVERYTHING, _HOPS, _STRUCTURE, CURVES, FEATURES) if name in own)
         if self.landmarks or self.labels:
             yield _as_scores(view, own[best])
         if not self.labels:
@@ -226,8 +252,8 @@ class LinearRidge(Ridge):
         (weights,) = folds
         coefficients = weights[f"{FEATURES}/coefficients"][0] / weights["unit"]
         by_start, constant, own, *smoothed = weights["stack"].tolist()
-        bias = (1 + by_start) * target.unlink(weights["prior"][None])[0] + constant
-        steps = [(pyg.linear(coefficients[:-1], coefficients[-1]), "x -> x")]
+        bias = (1 + by_start) * target.unlink(weights["prior"][None])[0] + constant + weights["offsets"]
+        steps = [(pyg.linear(coefficients, np.zeros(target.width)), "x -> x")]
         steps.append((pyg.linear(own * np.eye(target.width), bias), "x -> own"))
         if not smoothed:
             return pyg.sequence(steps)
@@ -235,7 +261,10 @@ class LinearRidge(Ridge):
         return pyg.sequence([*steps, pyg.pagerank(2, restart=0), (scale, "x -> x"), (add, "x, own -> x")])
 
     def pyg_inputs(self, weights: Weights, view: View) -> tuple[list, Any]:
-        return [descriptors.features(weights, view)], view.adjacency
+        """The last column is for the intercept. Nodes that are not predicted have zeros throughout."""
+        predicted = view.examples.spread(np.ones((len(view.examples), 1), np.float32))
+        features = sparse.diags_array(predicted[:, 0]) @ descriptors.features(weights, view)
+        return [features, predicted], view.adjacency
 
 
 def _as_scores(view: View, departures: np.ndarray) -> np.ndarray:

@@ -48,7 +48,6 @@ class Adviser:
         rng: np.random.Generator,
     ) -> Proposal | None:
         taken = {key(proposal.config) for proposal in (*pending, *(trial.proposal for trial in trials))}
-        # Trial 0 stands for the models that a task tries before its search.
         last = trials[-1].proposal.config if trials else None
         alike = similarities(sources, self.statistics)
         offered = chain(_retrieved(space, sources, alike, last), _drawn(space, rng))
