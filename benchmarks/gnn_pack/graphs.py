@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from headstart import read_graph
+from headstart.graphs.graph import subgraph
 from headstart.supervised.parts import Part
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("targets", "gnn_pack")]
@@ -116,5 +117,4 @@ def sampled(graph, most_nodes=MOST_NODES):
     while adjacency[nodes][:, nodes].nnz > 2 * MOST_EDGES:
         nodes = nodes[: int(0.95 * len(nodes))]
     nodes = np.sort(nodes)
-    rows = {"ids": graph.ids[nodes], "features": graph.features[nodes], "labels": graph.labels[nodes]}
-    return replace(graph, edges=graph.edges[nodes][:, nodes], **rows)
+    return subgraph(graph, nodes)

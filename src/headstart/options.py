@@ -53,7 +53,7 @@ class SchemaOptions(Group):
 
     column: Mapping[ColumnName, str] | Iterable[str] = option(
         Form("COL=KIND", list[str]),
-        "What columns hold: number, category, ordered:a,b,c, text, date, tags, vector or id.",
+        "What columns hold: number, category, ordered:a,b,c, text, date, date:dmy, tags, vector or id.",
         (),
     )
     missing: str | float | Iterable[str | float] = option(
@@ -85,6 +85,13 @@ class GraphOptions(DatasetOptions):
     target: ColumnName | None = option(COLUMN, "The column where edges end.")
     weight: ColumnName | None = option(COLUMN, "The column of edge weights.")
     bipartite: bool | None = option(FLAG, "Whether the two ends are different kinds of node.")
+    when: ColumnName | Iterable[ColumnName] = option(
+        COLUMNS, "The time of each node, and of each edge. A node is predicted from what came before it.", ()
+    )
+    delay: str | float | None = option(
+        Form("TIME"), "With when: how much later a label is known, such as 30d."
+    )
+    group: ColumnName | None = option(COLUMN, "Nodes with the same value stay on one side of every split.")
     unlabelled_as: str | float | None = option(Form("LABEL"), "The label of the nodes that have none.")
     split: Any = option(Form("COL|FILE[:INDEX]"), "Your own train, validation and test nodes.")
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from headstart.errors import InputError
 from headstart.graphs.reading import read_like
@@ -25,7 +26,7 @@ def test_a_repeated_pair_keeps_its_largest_weight(read, links):
     graph = read("from,to,calls\na,b,2\na,b,5\nb,a,1\nb,c,0\n", weight="calls")
     assert links(graph) == {("a", "b"): 5, ("b", "a"): 1}
     assert graph.reading.counts["zero_weight_edges"] == 1
-    assert graph.feature_names == ()
+    assert set(graph.feature_names) == {"(edges)", "calls"}  # The repeats are counted all the same.
 
 
 def test_a_column_called_weight_is_taken_unless_ignored(read, links):
@@ -45,16 +46,21 @@ def test_unusable_weights_are_refused(read, weight, shown):
 def test_transactions_give_sums_in_and_out(read, links):
     graph = read("txn_id,from,to,amount,time,memo\n1,a,b,10,5,x\n2,a,b,20,6,x\n3,b,c,60,7,x\n")
     assert links(graph) == {("a", "b"): 1, ("b", "c"): 1}
-    assert graph.feature_names == ("amount", "amount")
+    assert graph.feature_names[:2] == ("amount", "amount")
     sums = np.array([[0, 30], [30, 60], [60, 0]])
-    assert_allclose(graph.features, (sums - sums.mean(axis=0)) / sums.std(axis=0), atol=1e-6)
-    for told in "(ids or names) 'txn_id'", "(dates or times) 'time'", "(one value only) 'memo'":
+    assert_allclose(
+        sparse.csr_array(graph.features).toarray()[:, :2],
+        (sums - sums.mean(axis=0)) / sums.std(axis=0),
+        atol=1e-6,
+    )
+    for told in "(ids or names) 'txn_id'", "date 'time'", "(one value only) 'memo'":
         assert told in graph.reading.notes[0]
 
 
 def test_unnamed_timestamps_are_not_summed(read):
     graph = read("% sym positive\n1 2 3 1200000000\n2 3 1 1200000500\n")
-    assert graph.feature_names == ("3", "3")
+    assert [each["name"] for each in graph.layout["encoding"]["edges"]] == ["3"]
+    assert graph.layout["encoding"]["edge_times"]["name"] == "4"
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ from headstart.errors import InputError
 from headstart.graphs.reading import read_graph, read_like
 
 EDGES = "from,to\na,b\nb,c\nc,d\n"
-NODES = """id,age,city,member,seen,email,spare,topic
-a,20,Rome,yes,2024-01-05,a@x.org,,x
-b,40,oslo,no,2024-01-06,b@x.org,,y
-c,,Oslo,yes,2024-01-07,c@x.org,,x
-d,30,,no,2024-01-08,d@x.org,,y
+NODES = """id,age,city,member,email,spare,topic
+a,20,Rome,yes,a@x.org,,x
+b,40,oslo,no,b@x.org,,y
+c,,Oslo,yes,c@x.org,,x
+d,30,,no,d@x.org,,y
 """
 Z = 1.5**0.5
 
@@ -36,7 +36,7 @@ def test_mixed_columns(read):
     assert graph.features.dtype == np.float32
     assert_allclose(graph.features, [[-Z, 1, 0, 0, 1], [Z, 0, 0, 1, 0], [0, 1, 1, 1, 0], [0, 0, 0, 0, 0]])
     notes = " ".join(graph.reading.notes)
-    for told in ("(dates or times) 'seen'", "(ids or names) 'email'", "(no values) 'spare'"):
+    for told in ("(ids or names) 'email'", "(no values) 'spare'"):
         assert told in notes
 
 

@@ -159,7 +159,7 @@ def test_networks(tmp_path, links, named_labels, suffix):
 def test_gml_with_repeated_edges_and_display_names(write, links):
     nodes = "".join(f'node [ id {i} label "{name}" ]\n' for i, name in enumerate("aab"))
     graph = read_graph(write("g.gml", f"graph [ directed 1\n{nodes}{'edge [ source 0 target 2 ]' * 2} ]"))
-    assert (links(graph), graph.classes, graph.feature_names) == ({("0", "2"): 1}, (), ())
+    assert (links(graph), graph.classes, set(graph.feature_names)) == ({("0", "2"): 1}, (), {"(edges)"})
 
 
 @pytest.mark.parametrize("suffix", ["graphml", "gexf"])

@@ -41,7 +41,7 @@ def test_declared_kinds_go_before_the_guesses(read):
     assert graph.features[:, 0].argsort(kind="stable").tolist() == [0, 3, 2, 1]
     assert graph.features[:, 1:4].tolist() == [[1, 1, 0], [0, 1, 0], [0, 0, 0], [1, 0, 1]]
     assert graph.classes == ("-1", "0", "1")
-    assert read(EDGES, NODES, column={"floor": "id", "skills": "text"}).feature_names == ("size",) * 3
+    assert read(EDGES, NODES, column={"floor": "id", "skills": "id"}).feature_names == ("size",) * 3
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_minus_beside_a_plus_is_a_value(read):
 
 def test_kinds_of_edge_are_counted_and_not_summed(read):
     graph = read("from,to,relation\n" + "a,b,1\na,c,3\nb,c,2\n" * 2 + "c,d,3\n")
-    assert graph.feature_names == ("relation",) * 6
+    assert graph.feature_names[:7] == (*["relation"] * 6, "(edges)")
     assert graph.features[:, 4].argsort(kind="stable").tolist() == [0, 1, 3, 2]
 
 

@@ -77,7 +77,7 @@ def test_a_training_from_scratch_counts_only_if_it_ends_in_time(monkeypatch, mod
     stages = Stages(
         task=task,
         plan=SimpleNamespace(seed=0),
-        journal=SimpleNamespace(derived=lambda number, make: make()[0]),
+        journal=SimpleNamespace(derived=lambda number, make, name: make()[0]),
         executor=SimpleNamespace(idle=1, submit=lambda ticket, job: None, wait=wait),
         announce=lambda line, finished: None,
         deadline=now + 30,

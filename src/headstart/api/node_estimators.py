@@ -251,7 +251,7 @@ class NodeEstimator(SearchOptions, Estimator):
         )
         for note in read.reading.notes:
             warn(note)
-        if labels is not None and not model.takes(Input.LABELS):
+        if labels is not None and not (model.takes(Input.LABELS) or read.timing):
             warn("This model takes no labels as input, so those given were not used.")
         return read
 

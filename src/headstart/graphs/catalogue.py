@@ -46,6 +46,8 @@ STACKED_RIDGES = {
 }
 """By their size, the largest first."""
 
+CURVES_ALONE = Design(_RIDGE, {"model": "stacked-ridge", "labels": False, "landmarks": 0, "steps": 0})
+"""The smallest that needs no labels, for a graph that is predicted by time."""
 QUICK_TREES = Design(
     GNN,
     GNN.canonical({"model": "boosted", "hops": 1, "leaves": 4, "extremes": True, "selected": True}),
@@ -58,6 +60,7 @@ CATALOGUE = Catalogue(
     simple=(
         *LINEAR_RIDGES,
         *chain(*STACKED_RIDGES.values()),
+        CURVES_ALONE,
         QUICK_TREES,
         Design(GNN, {"model": "linear", "hops": 0}),
         Design(GNN, {"model": "linear", "hops": 2}),

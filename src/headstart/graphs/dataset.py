@@ -20,7 +20,10 @@ _MOST_CONVERTED = 100_000_000
 
 def profile_of(graph: Graph, split: Split | None = None) -> dict[str, float]:
     """The profile, from the labels that `fit` would train and validate on."""
-    visible = np.isin((split or split_nodes(graph)).parts, (Part.TRAIN, Part.VALIDATION))
+    split = split or split_nodes(graph)
+    visible = np.isin(split.parts, (Part.TRAIN, Part.VALIDATION))
+    if (timing := graph.timing) and graph.labelled.any():
+        graph, visible = split.graph, visible[timing.times < timing.test_from]
     strata = graph.target.strata(graph.target.only(graph.labels, visible))
     return describe(graph.adjacency, graph.features, strata)
 
@@ -38,26 +41,30 @@ def dataset_of(graph: Graph, split: Split, knowledge: Knowledge) -> Dataset:
     known = knowledge.recognise(invariants)
     classes, columns = "\0".join(graph.classes), "\0".join(dict.fromkeys(graph.feature_names))
     stem = re.sub(r"[\d\W_]+", "-", graph.name.casefold()).strip("-")
-    held_out = (
-        "by id" if split.follows_ids else _digest(["\0".join(graph.ids[split.nodes(Part.TEST)].tolist())])
-    )
-
-    content: list[str | np.ndarray] = ["\0".join(graph.ids.tolist()), classes, held_out, split.parts]
-    content += [*_entries(graph.features), *_entries(graph.edges.sorted_indices())]
     return Dataset(
         name=graph.name,
-        fingerprint=_digest([*content, graph.labels]),
+        fingerprint=fingerprint_of(graph, split),
         family=known.family if known else f"{stem}-{_digest([classes, columns])[:6]}",
         invariants=invariants,
         attributes={
             "task": task_of(graph),
             "modality": "graph",
             "heterogeneity": "homogeneous",
-            "test_nodes": held_out,
-            "ids": _digest(content[:1]),
+            "test_nodes": _held_out(graph, split),
+            "ids": _digest(["\0".join(graph.ids.tolist())]),
         },
         profile=profile_of(graph, split),
     )
+
+
+def fingerprint_of(graph: Graph, split: Split) -> str:
+    names = ["\0".join(each) for each in (graph.ids.tolist(), graph.classes)]
+    matrices = *_entries(graph.features), *_entries(graph.edges.sorted_indices())
+    return _digest([*names, _held_out(graph, split), split.parts, *matrices, graph.labels])
+
+
+def _held_out(graph: Graph, split: Split) -> str:
+    return "by id" if split.follows_ids else _digest(["\0".join(graph.ids[split.nodes(Part.TEST)].tolist())])
 
 
 def may_leak(source: Source, dataset: Dataset) -> bool:

@@ -11,6 +11,7 @@ from headstart.errors import InputError, spelt
 from headstart.graphs import summary
 from headstart.graphs.catalogue import GNN, PRECOMPUTED
 from headstart.graphs.dataset import dataset_of, may_leak
+from headstart.graphs.earlier_features import as_begun
 from headstart.graphs.examples import Examples
 from headstart.graphs.footprint import Footprint
 from headstart.graphs.graph import Graph, in_id_order
@@ -24,6 +25,8 @@ from headstart.knowledge.graph import Knowledge
 from headstart.report.summaries import FitSummary
 from headstart.runs.folder import has_job, read_job
 from headstart.search.jobs import Announce
+from headstart.supervised.designs import Design
+from headstart.supervised.family import Input
 from headstart.supervised.fit import fit
 from headstart.supervised.metrics import Metric
 from headstart.supervised.parts import Part
@@ -37,6 +40,7 @@ def fit_nodes(
     graph: Graph, plan: Plan, knowledge: Knowledge, *, out: Path | None, started: float, progress: Announce
 ) -> tuple[dict, NodeModel, FitSummary, NodePredictions]:
     """The job, the model, its summary, and predictions in input order of which none saw its own label."""
+    graph = as_begun(graph, out)
     ordered, positions = in_id_order(graph)
     split = split_nodes(ordered)
     leaks = find_leaks(ordered, np.flatnonzero(split.used & (split.parts != Part.TEST)))
@@ -50,7 +54,7 @@ def fit_nodes(
     machine.check_memory(size, footprint.bytes_in_closed_form(0, 0), "Merge rare ones.")
     # A search that has begun in a space stays there, whatever its time or its machine is now.
     begun = read_job(out).get("space") if out and has_job(out) else None
-    large = begun == PRECOMPUTED.name if begun else footprint.is_large(plan.seconds)
+    large = begun == PRECOMPUTED.name if begun else footprint.is_large(plan.seconds) and not graph.timing
     task = _task(ordered, split, problem, footprint, knowledge, large=large)
     outcome = fit(task, plan, knowledge, out=out, started=started, progress=progress)
 
@@ -71,7 +75,7 @@ def fit_nodes(
     )
     model = NodeModel.from_ensemble(outcome.ensemble, outcome.predictions.target, ordered, split, problem)
     nodes = positions[graph.examples]
-    predictions = outcome.predictions.take(problem.view.examples.rows_of(nodes))
+    predictions = outcome.predictions.take(Examples.from_graph(ordered).rows_of(nodes))
     parts = np.where(split.hidden, Part.TRAIN, split.parts)[nodes]
     return (
         outcome.job,
@@ -82,7 +86,7 @@ def fit_nodes(
 
 
 def problem_of(graph: Graph, split: Split, metric: str | Metric | None) -> Problem[View]:
-    """What a search may see of a graph under a split."""
+    """What a search may see of a graph under a split. One that is predicted by time is in order of that."""
     _check(graph, split)
     examples, visible = Examples.from_graph(graph), np.isin(split.parts, (Part.TRAIN, Part.VALIDATION))
     target = graph.target.learn(graph.labels[visible])
@@ -91,7 +95,8 @@ def problem_of(graph: Graph, split: Split, metric: str | Metric | None) -> Probl
     validated = np.concatenate([labels[held_out] for _, held_out in folds])
     chosen = choose_metric(target, metric, labels[target.is_known(labels)], validated, strict=split.supplied)
     view = View.from_graph(split.graph, EdgeRule.from_graph(graph), target)
-    return Problem(view, target, labels, folds, examples.readout(split.fold_of), chosen)
+    count = len(view.examples)  # In a split by time, only the first.
+    return Problem(view, target, labels[:count], folds, examples.readout(split.fold_of)[:count], chosen)
 
 
 def _task(
@@ -103,7 +108,7 @@ def _task(
     *,
     large: bool,
 ) -> Task:
-    target, examples, test = problem.target, problem.view.examples, split.nodes(Part.TEST)
+    target, examples, test = problem.target, Examples.from_graph(graph), split.nodes(Part.TEST)
     labels = target.recode(graph.labels, graph.target)
     allowed = examples.readout(target.only(labels, split.used & target.is_known(labels)))
     widen = partial(widened_interval, split, examples)
@@ -114,13 +119,20 @@ def _task(
         all_labels=None if split.test_supplied else allowed,
         all_folds=None if split.matched else lambda: examples.readout(split.all_folds()),
         whole_view=None if split.graph is graph else whole_view,
+        test_is_later=bool(graph.timing),
         wary=split.matched,
         large=large,
         workers=footprint.workers,
-        simple=footprint.simple_designs,
+        simple=footprint.portable_designs if graph.timing else footprint.simple_designs,
+        suits=_needs_no_graph if graph.timing else lambda design: True,
         dataset=partial(dataset_of, graph, split, knowledge),
         may_leak=may_leak,
     )
+
+
+def _needs_no_graph(design: Design) -> bool:
+    """Trees do without the edges that a view lacks. A network's layers would only waste time on them."""
+    return design.portable and not (design.family.warm_start and Input.EDGES in design.inputs)
 
 
 def _check(graph: Graph, split: Split) -> None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from headstart import machine
-from headstart.graphs.catalogue import GNN, LINEAR_RIDGES, QUICK_TREES, STACKED_RIDGES
+from headstart.graphs.catalogue import CURVES_ALONE, GNN, LINEAR_RIDGES, QUICK_TREES, STACKED_RIDGES
+from headstart.graphs.graph import Content
 from headstart.graphs.models.channels import curve_columns
-from headstart.graphs.models.descriptors import DIRECTIONS, are_wide
+from headstart.graphs.models.descriptors import DIRECTIONS
 from headstart.graphs.view import View
 from headstart.supervised.designs import Design
 from headstart.supervised.problem import Problem
@@ -56,6 +57,12 @@ class Footprint:
         smoothing = self._seconds(*smallest) < _MOST_SMOOTHING
         return *LINEAR_RIDGES[: 2 if smoothing else 1], *STACKED_RIDGES[smallest], *trees
 
+    def portable_designs(self, seconds: float) -> Sequence[Design]:
+        """The same for a view without edges. A model that took labels or ids could only be misled by them."""
+        offered = self.simple_designs(seconds)
+        designs = [each for each in offered if each.portable and each != LINEAR_RIDGES[1]]
+        return designs if any(each.config.get("landmarks") for each in designs) else [*designs, CURVES_ALONE]
+
     def bytes_in_closed_form(self, landmarks: int, steps: int) -> float:
         """Most are for the signals: some for every node, and all for the labelled ones."""
         view, outputs = self.view, self.view.known.target.width
@@ -67,14 +74,14 @@ class Footprint:
     def _has_time_for_trees(self, seconds: float) -> bool:
         """They gain more on a table than the kernels do, so only the linear model goes before them."""
         view = self.view
-        if view.featureless or are_wide(view):
+        if len(view.runs(Content.TABLE)) <= view.featureless:  # Structural features are no reason.
             return False
         peak = QUICK_TREES.family.peak_bytes(QUICK_TREES.config, view, view.known.target.width, 1)
         return self._seconds(0, 6) + self._seconds_of_trees() <= seconds and peak <= machine.memory() / 4
 
     def _seconds_of_trees(self) -> float:
         """Like `_seconds`, for about a hundred rounds."""
-        view, columns = self.view, min(self.view.features.shape[1], 40)
+        view, columns = self.view, min(len(self.view.columns(Content.TABLE)), 40)
         forests = view.known.target.width - (view.known.target.width == 2)
         table = columns * (4e-7 * len(view) + 3e-8 * view.adjacency.nnz)
         return table + forests * (1.2e-6 * self.labels * columns + 8e-6 * len(view))

@@ -1,7 +1,8 @@
 """A graph whose nodes are to be predicted, whatever it was read from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any
@@ -15,8 +16,40 @@ from headstart.tables.drift import Fault
 
 type Matrix = np.ndarray | sparse.csr_array
 TEST_SHARE = 0.2
+MOST_IN_TABLE = 128
+"""More columns of numbers than this are not looked at one by one."""
 OF_EDGES = " (edges)"
 """Follows the name of an edge column where it stands among those of nodes."""
+EDGES, NEARBY_LABELS = "(edges)", "(nearby labels)"
+"""Stand for a column, behind the features that come from none."""
+
+
+class Content(Enum):
+    TABLE = auto()
+    """Columns that are few enough to be looked at one by one."""
+    BAG = auto()
+    """Sparse rows of unit length, from a text or a category."""
+    RAW = auto()
+    """Many columns as the user gave them, which may be counts of words."""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A run of features."""
+
+    width: int
+    content: Content
+    of_edges: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """In seconds: (n,) as of when each node is predicted and from when its label is known, and the split."""
+
+    times: np.ndarray
+    known: np.ndarray
+    validation_from: float = np.inf
+    test_from: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -51,6 +84,10 @@ class Graph:
         raw: The input before any encoding, so that a model can read it again with its own layout.
         other_kind: In a graph with two kinds of node, what leads the ids of the kind that is not predicted.
         text_ids: The ids were stored as text, so outputs keep them as text even if they look like numbers.
+        sections: What the features hold, if they come from tables.
+        typed_edges: For each type of edge, (n, n) ones in both directions.
+        timing: If the graph is predicted by time. Models then know its edges only by its features.
+        groups: (n,) the user's own, which stay on one side of a split.
     """
 
     name: str
@@ -66,6 +103,10 @@ class Graph:
     raw: Any = None
     other_kind: str | None = None
     text_ids: bool = False
+    sections: Sequence[Section] = ()
+    typed_edges: Mapping[str, sparse.csr_array] = field(default_factory=dict)
+    timing: Timing | None = None
+    groups: np.ndarray | None = None
 
     @cached_property
     def examples(self) -> np.ndarray:
@@ -86,10 +127,8 @@ class Graph:
     @cached_property
     def hashes(self) -> np.ndarray:
         """(n,) a number from 0 to 1 for each labelled node, from its id alone."""
-        names = self.ids[self.labelled].tolist()
-        digests = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in names)
         hashes = np.zeros(len(self.ids))
-        hashes[self.labelled] = np.frombuffer(digests, dtype=">u8") / 2.0**64
+        hashes[self.labelled] = hashes_of(self.ids[self.labelled].tolist())
         return hashes
 
     @cached_property
@@ -104,9 +143,12 @@ class Graph:
 
     @property
     def own_features(self) -> np.ndarray:
-        """(d,) which features are a node's own, and not sums over its edges."""
-        summed = {feature["name"] for feature in self.layout.get("encoding", {}).get("edges", ())}
-        return np.array([name not in summed for name in self.feature_names], bool)
+        """(d,) which features are a node's own, and not made from its edges."""
+        if not (self.sections and self.features.shape[1]):
+            return np.ones(self.features.shape[1], bool)
+        return np.repeat(
+            [not each.of_edges for each in self.sections], [each.width for each in self.sections]
+        )
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
@@ -120,23 +162,43 @@ class Graph:
         )
 
 
+def hashes_of(ids: Sequence[str], salt: bytes = b"") -> np.ndarray:
+    """A number from 0 to 1 for each."""
+    digests = b"".join(blake2b(name.encode(), digest_size=8, salt=salt).digest() for name in ids)
+    return np.frombuffer(digests, dtype=">u8") / 2.0**64
+
+
 def in_id_order(graph: Graph) -> tuple[Graph, np.ndarray]:
-    """The graph with its nodes sorted by id, and where each input node stands in it.
+    """The graph with its nodes sorted by id, or first by their time, and where each input node stands in it.
 
     Training draws random numbers node by node, so only then does the order of rows in a file not matter.
     """
     names = graph.ids.tolist()
     order = np.array(sorted(range(len(names)), key=lambda node: (len(names[node]), names[node])), dtype=int)
+    if graph.timing:
+        order = order[np.argsort(graph.timing.times[order], kind="stable")]
     if (np.diff(order) > 0).all():
         return graph, order
-    edges = graph.edges[order][:, order]
-    edges.sort_indices()
-    ordered = replace(
+    return subgraph(graph, order), np.argsort(order)
+
+
+def subgraph(graph: Graph, nodes: np.ndarray) -> Graph:
+    """These nodes, in this order, with the edges among them."""
+
+    def among(edges: sparse.csr_array) -> sparse.csr_array:
+        edges = edges[nodes][:, nodes]
+        edges.sort_indices()
+        return edges
+
+    timing = graph.timing
+    return replace(
         graph,
-        ids=graph.ids[order],
-        edges=edges,
-        features=graph.features[order],
-        labels=graph.labels[order],
-        split=None if graph.split is None else graph.split[order],
+        ids=graph.ids[nodes],
+        edges=among(graph.edges),
+        features=graph.features[nodes],
+        labels=graph.labels[nodes],
+        split=None if graph.split is None else graph.split[nodes],
+        typed_edges={name: among(edges) for name, edges in graph.typed_edges.items()},
+        timing=timing and replace(timing, times=timing.times[nodes], known=timing.known[nodes]),
+        groups=None if graph.groups is None else graph.groups[nodes],
     )
-    return ordered, np.argsort(order)

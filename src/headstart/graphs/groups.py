@@ -39,11 +39,14 @@ class Groups:
 
 
 def find_groups(graph: Graph, labelled: np.ndarray, targets: np.ndarray) -> Groups:
-    """Components with one label, and copies of a row, unless the targets lie in labelled groups too.
+    """The user's, or else components with one label and copies of a row, unless targets lie in those too.
 
     If some of the targets do, as large a share of the groups is left to be split node by node.
     """
-    nodes = np.flatnonzero(labelled)
+    nodes, everyone = np.flatnonzero(labelled), np.arange(len(labelled))
+    if graph.groups is not None:
+        everyone[nodes] = _first(graph.groups, nodes)
+        return Groups(everyone, "you asked for that", usable=True)
     reasons = []
     joined = sparse.csr_array((len(labelled), len(labelled)))
     finders: dict[str, Callable[[Graph, np.ndarray], np.ndarray | None]] = {
@@ -58,7 +61,6 @@ def find_groups(graph: Graph, labelled: np.ndarray, targets: np.ndarray) -> Grou
             ends = whole, _first(group, whole)
             joined = joined + sparse.csr_array((np.ones(len(whole)), ends), shape=joined.shape)
             reasons.append(reason)
-    everyone = np.arange(len(labelled))
     if not reasons:
         return Groups(everyone)
     leaders = _first(csgraph.connected_components(joined, directed=False)[1], everyone)

@@ -95,14 +95,14 @@ class NodeModel:
     def from_ensemble(
         cls, ensemble: Ensemble, target: Target, graph: Graph, split: Split, problem: Problem[View]
     ) -> Self:
-        validation, examples = problem.validation, problem.view.examples
+        validation, examples = problem.validation, Examples.from_graph(graph)
         prior = Known.from_labels(target, problem.labels).prior
         constant = validation.gain(np.tile(prior, (len(validation.rows), 1)))
         lead = max(member.gain for member in ensemble.members) - constant
 
         def member(candidate: Candidate, share: float) -> Member:
             labels = target.blank(len(graph.ids))
-            labels[examples.nodes] = candidate.labels
+            labels[examples.nodes[: len(candidate.labels)]] = candidate.labels
             known = Known.from_labels(target, labels) if Input.LABELS in candidate.design.inputs else None
             clear = lead > _CLEAR_LEAD * (1 if problem.metric.is_unitless else abs(constant))
             merit = (candidate.gain - constant) / lead if clear else None
@@ -110,7 +110,10 @@ class NodeModel:
 
         learnt = np.zeros(len(graph.ids), bool)
         learnt[examples.nodes] = np.any([target.is_known(each.labels) for each in ensemble.members], axis=0)
-        tested = remoteness(split.graph, split.parts == Part.TRAIN)[split.parts == Part.TEST]
+        tested = []
+        if not graph.timing:
+            levels = remoteness(split.graph, split.parts == Part.TRAIN)[split.parts == Part.TEST]
+            tested = level_counts(levels).tolist()
         return cls(
             members=tuple(map(member, ensemble.members, ensemble.shares, strict=True)),
             calibration=ensemble.calibration,
@@ -120,7 +123,7 @@ class NodeModel:
             edges=EdgeRule.from_graph(graph),
             layout=graph.layout,
             nodes=KnownNodes.from_graph(graph, np.where(learnt, Part.TRAIN, split.parts)),
-            tested_remoteness=level_counts(tested).tolist(),
+            tested_remoteness=tested,
         )
 
     def takes(self, needed: Input) -> bool:
@@ -205,7 +208,12 @@ class NodeModel:
 
     def _check_density(self, graph: Graph) -> None:
         before, now = self.nodes.degree, mean_degree(graph)
-        if self.takes(Input.EDGES) and before and not 1 / _OTHER_DENSITY < now / before < _OTHER_DENSITY:
+        if (
+            self.takes(Input.EDGES)
+            and not graph.timing
+            and before
+            and not 1 / _OTHER_DENSITY < now / before < _OTHER_DENSITY
+        ):
             warn(
                 f"A node of {graph.name} has {now:.1f} neighbours on average, and had {before:.1f} in "
                 "training, so the score may not hold. Pass all the edges, from a period as long."

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from headstart.graphs import traits
-from headstart.graphs.graph import TEST_SHARE, Graph
+from headstart.graphs.graph import TEST_SHARE, Graph, subgraph
 from headstart.graphs.groups import Groups, find_groups
 from headstart.graphs.matching import Difference, Shift, Trait, match
 from headstart.supervised.parts import Part
@@ -19,6 +20,7 @@ _FEW_IN_CLASS = 30
 # Matching costs labels, and one region says less than as many scattered nodes.
 _FEW_TO_MATCH = 600
 _FEWEST_TESTED = 3
+_TEST_PERIODS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +31,8 @@ class Split:
         parts: (n,) the `Part` of each node. Under cross-validation every fold's nodes count as training.
         fold_of: (n,) the fold of each node that models in closed form learn from, or -1.
         supplied: The user gave some of it. With `test_supplied`, the test nodes are among that.
-        graph: What models train and are scored on. It may lack edges of validation and test nodes.
+        graph: What models train and are scored on. It may lack edges of validation and test nodes. In a split
+            by time it is the nodes before the test nodes, without edges.
         hidden: (n,) labelled nodes that are in no part, so that test nodes are far from labels.
         shift: How the nodes to be predicted differ from the labelled ones, if they do.
         matched: Test nodes were chosen to resemble them.
@@ -85,6 +88,8 @@ def split_nodes(graph: Graph) -> Split:
     validation_supplied = bool((parts == Part.VALIDATION).any())
     if not (parts == Part.TRAIN).any():
         parts[labelled & (parts == Part.NONE)] = Part.TRAIN
+    if graph.timing:
+        return _by_time(graph, parts, supplied=supplied)
     pool = parts == Part.TRAIN
     targets = graph.examples & ~labelled
     if (targets & (given == Part.TEST)).any():
@@ -114,6 +119,42 @@ def split_nodes(graph: Graph) -> Split:
         return replace(split, shift=Shift.find(graph, parts == Part.TEST, targets, pool))
     split = replace(split, shift=_shift(split, pool, targets))
     return _matched(split, pool) if split.shift and not validation_supplied else split
+
+
+def _by_time(graph: Graph, given: np.ndarray, *, supplied: bool) -> Split:
+    """Labels that are not known when the test begins are hidden, as are later nodes of an earlier group."""
+    assert graph.timing
+    timing, parts, everyone = graph.timing, given.copy(), np.arange(len(given))
+    test_supplied = bool((given == Part.TEST).any())
+    if not test_supplied:
+        parts[(parts != Part.NONE) & (timing.times >= timing.test_from)] = Part.TEST
+    parts[(parts != Part.TEST) & (timing.known >= timing.test_from)] = Part.NONE
+    if not (parts == Part.VALIDATION).any():
+        parts[(parts == Part.TRAIN) & (timing.times >= timing.validation_from)] = Part.VALIDATION
+    groups = everyone if graph.groups is None else graph.groups
+    for part in Part.VALIDATION, Part.TEST:
+        earlier = groups[(parts != Part.NONE) & (parts < part)]
+        parts[(parts == part) & (given != part) & np.isin(groups, earlier)] = Part.NONE
+
+    # The test nodes of one period may be wrong together, as the data drifts.
+    test, blocks = parts == Part.TEST, everyone.copy()
+    blocks[test] = -1 - timing.times[test].argsort(kind="stable").argsort() * _TEST_PERIODS // max(
+        test.sum(), 1
+    )
+    edgeless = replace(graph, edges=sparse.csr_array(graph.edges.shape, dtype=np.float32))
+    learnt = parts == Part.TRAIN
+    return Split(
+        parts=parts,
+        folds=_one_fold(parts) if (parts == Part.VALIDATION).any() else (),
+        fold_of=_completed(_dealt(graph, learnt, everyone, graph.hashes), learnt),
+        supplied=supplied,
+        test_supplied=test_supplied,
+        graph=subgraph(edgeless, np.flatnonzero(timing.times < timing.test_from)),
+        groups=Groups(everyone),
+        hidden=(given != Part.NONE) & (parts == Part.NONE),
+        blocks=blocks,
+        matched=True,
+    )
 
 
 def _shift(split: Split, pool: np.ndarray, targets: np.ndarray) -> Shift | None:

@@ -8,6 +8,7 @@ from headstart.knowledge.records import Dataset
 from headstart.report.summaries import GraphSummary, SplitSummary, TestScore
 from headstart.supervised.metrics import Metric
 from headstart.supervised.parts import Part
+from headstart.tables.dates import written
 from headstart.tables.names import counted
 
 _BATCHED = (
@@ -77,6 +78,19 @@ def split_warnings(parts: Split, test: TestScore, metric: Metric) -> Iterator[st
 
 
 def _split_notes(graph: Graph, parts: Split) -> Iterator[str]:
+    if timing := graph.timing:
+        validated, tested = (
+            written(timing.times[parts.parts == part].min()) for part in (Part.VALIDATION, Part.TEST)
+        )
+        unused = (
+            f" {counted(int(parts.hidden.sum()), 'label')} served only after the scoring."
+            if parts.hidden.any()
+            else ""
+        )
+        yield (
+            f"It was scored by time. Each node was predicted from what came before it. Validation nodes "
+            f"begin at {validated}, and test nodes at {tested}.{unused}"
+        )
     if parts.groups.usable:
         held_out = "Validation nodes" if parts.test_supplied else "Nodes"
         yield f"{held_out} were held out in whole groups, because {parts.groups.reason}."

@@ -1,6 +1,6 @@
 """All that a model may see of a graph."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from headstart.graphs.examples import Examples
-from headstart.graphs.graph import Graph, Matrix
+from headstart.graphs.graph import MOST_IN_TABLE, Content, Graph, Matrix, Section
 from headstart.graphs.structural import structural_features
 from headstart.nn.propagation import Propagation
 from headstart.supervised.target import Known, Target
@@ -44,6 +44,8 @@ class View:
         adjacency: (n, n) undirected weights.
         edges: (n, n) from source row to target column; the adjacency if they have no direction.
         examples: The nodes that are predicted. `known` labels, and predictions, have a row for each.
+        sections: What the features hold.
+        typed_edges: For each type of edge, the part of the adjacency that has it, as ones.
     """
 
     features: Matrix
@@ -52,19 +54,61 @@ class View:
     featureless: bool
     examples: Examples
     known: Known
+    sections: Sequence[Section] = ()
+    typed_edges: Sequence[sparse.csr_array] = ()
     _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
     def from_graph(cls, graph: Graph, rule: EdgeRule, target: Target) -> Self:
-        """In which no label is known yet."""
-        features, featureless = graph.features, not graph.own_features.any()
+        """In which no label is known yet. A graph that is predicted by time shows no edges."""
+        features, width = graph.features, graph.features.shape[1]
+        plain = Section(width, Content.TABLE if width <= MOST_IN_TABLE else Content.RAW)
+        sections = list(graph.sections) if graph.sections and width else [plain] if width else []
+        featureless = not graph.timing and all(s.of_edges and s.content is not Content.BAG for s in sections)
         if featureless:
             features = np.hstack([sparse.csr_array(features).toarray(), structural_features(graph.adjacency)])
-        adjacency = _in_units(graph.adjacency, rule.unit)
-        edges = _in_units(graph.edges, rule.unit) if rule.directed else adjacency
+            sections.append(Section(features.shape[1] - width, Content.TABLE, of_edges=True))
+        if graph.timing:
+            adjacency = edges = sparse.csr_array(graph.edges.shape, dtype=np.float32)
+        else:
+            adjacency = _in_units(graph.adjacency, rule.unit)
+            edges = _in_units(graph.edges, rule.unit) if rule.directed else adjacency
+        # A split may have hidden some edges.
+        typed = [sparse.csr_array(each.multiply(adjacency)).sign() for each in graph.typed_edges.values()]
         examples = Examples.from_graph(graph)
         known = Known.from_labels(target, target.blank(len(examples)))
-        return cls(features, adjacency, edges, featureless, examples, known)
+        return cls(features, adjacency, edges, featureless, examples, known, sections, typed)
+
+    def columns(self, content: Content) -> np.ndarray:
+        """The positions of the features that hold this."""
+        return np.concatenate([np.zeros(0, int), *(np.arange(*run) for run in self.runs(content))])
+
+    def runs(self, content: Content) -> list[tuple[int, int]]:
+        """Where each section that holds this starts and stops."""
+        stops = np.cumsum([each.width for each in self.sections], dtype=int).tolist()
+        each = zip(self.sections, stops, strict=True)
+        return [(stop - section.width, stop) for section, stop in each if section.content is content]
+
+    @property
+    def is_table(self) -> bool:
+        """Whether all the features can be looked at one by one, unlike words."""
+        return all(each.content is Content.TABLE for each in self.sections)
+
+    def table(self) -> np.ndarray:
+        """(n, t) the features that can be looked at one by one."""
+
+        def build() -> np.ndarray:
+            x = self.features if self.is_table else self.features[:, self.columns(Content.TABLE)]
+            return x.toarray() if isinstance(x, sparse.csr_array) else x
+
+        return self.keep("table", build)
+
+    def means_by_type(self, x: np.ndarray) -> list[np.ndarray]:
+        """For each type of edge, the mean of these rows over each node's neighbours."""
+        return [
+            edges @ x / np.diff(edges.indptr).clip(1)[:, None].astype(np.float32)
+            for edges in self.typed_edges
+        ]
 
     def knowing(self, known: Known) -> Self:
         return replace(self, known=known)

@@ -92,9 +92,9 @@ class Journal:
     def arrays(self, trial: Trial) -> Arrays:
         return self._unwritten.get(trial.number) or read_arrays(self._file(trial.number))
 
-    def derived(self, number: int, make: Callable[[], tuple[Arrays, bool]]) -> Arrays:
+    def derived(self, number: int, make: Callable[[], tuple[Arrays, bool]], name: str = "derived") -> Arrays:
         """Arrays made from a trial. If `make` says that they are whole, they are kept with its own."""
-        file = self._folder / f"trial-{number}.derived.safetensors"
+        file = self._folder / f"trial-{number}.{name}.safetensors"
         if file.exists():
             return read_arrays(file)
         arrays, whole = make()

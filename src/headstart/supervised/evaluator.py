@@ -34,7 +34,9 @@ class DesignEvaluator:
             torch.set_flush_denormal(True)
         budget = TrainBudget(deadline=job.deadline, seed=job.seed, report=report)
         if isinstance(job, Refit):
-            trained = refit(design, self._problem, job.labels, job.folds, replace(budget, steps=job.steps))
+            trained = refit(
+                design, job.problem or self._problem, job.labels, job.folds, replace(budget, steps=job.steps)
+            )
             return Outcome(status=Status.COMPLETE, arrays=trained.arrays())
         started = time.monotonic()
         trained, measures = cross_fit(design, self._problem, budget)

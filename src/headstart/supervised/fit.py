@@ -63,9 +63,13 @@ def fit(
     with _opened(task, plan, knowledge, out, deadline, progress) as search:
         stages = search.stages
         simple, ending, interruptions = _train(search)
-        scored = stages.choose(simple)
+        scored, baseline = stages.choose(simple), simple[0]
+        stand_in = stages.stand_in(scored, simple)
+        if task.test_is_later:
+            stages, scored, baseline = stages.up_to_the_test(scored, baseline)
+            task, problem = stages.task, stages.problem
         test = task.test.score(metric, problem.tuned(scored.validation), scored.predictions(problem.target))
-        baselines = task.test.baselines(problem, simple[0])
+        baselines = task.test.baselines(problem, baseline)
         # The score is final, so the labels that we held out ourselves may now improve the model.
         delivered = scored
         with suppress(KeyboardInterrupt, WorkersError):
@@ -73,7 +77,6 @@ def fit(
     with suppress(KeyboardInterrupt):
         search.memory.flush(deadline - time.time())
 
-    stand_in = stages.stand_in(scored, simple)
     delivered = replace(delivered, calibration=corrected_calibration(task, scored, stand_in))
     predictions = _predictions(task, scored, delivered, stand_in)
     recalled = search.recalled

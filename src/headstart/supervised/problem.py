@@ -1,7 +1,8 @@
 """All that a search may see. Test labels are not in it, so nothing can leak them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -36,6 +37,14 @@ class Problem[V: View]:
     def knowing(self, labels: np.ndarray) -> V:
         """The view in which these labels are known."""
         return self.view.knowing(Known.from_labels(self.target, labels))
+
+    def continued(self, view: V) -> Self:
+        """With a view that has further examples after these. They have no labels."""
+        more = len(view.known.labels) - len(self.labels)
+        labels = np.concatenate([self.labels, self.target.blank(more)])
+        return replace(
+            self, view=view, labels=labels, fold_of=np.pad(self.fold_of, (0, more), constant_values=-1)
+        )
 
     def validating(self, rows: np.ndarray, labels: np.ndarray) -> Validation:
         return Validation(rows, labels[rows], self.target, self.metric)

@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from headstart.search.jobs import GRACE_SECONDS, Announce, Arrays, Executor, Job
 from headstart.search.journal import Journal
 from headstart.search.loop import Budget, Running, search
 from headstart.supervised.contribution import Appraiser
-from headstart.supervised.cross_fit import Trained, cross_fit, refit
+from headstart.supervised.cross_fit import Trained, cross_fit, predict, refit
 from headstart.supervised.ensemble import Candidate, Ensemble
 from headstart.supervised.learner import TrainBudget, Weights
 from headstart.supervised.plan import DEFAULT_SECONDS, Plan, Searched
@@ -43,8 +44,12 @@ WORKER_SECONDS = 2.5
 
 @dataclass(frozen=True, kw_only=True)
 class Refit(Job):
-    """Train a scored model, which was best after `steps`, on all of `labels`."""
+    """Train a scored model, which was best after `steps`, on all of `labels`.
 
+    It brings its `problem` if that is not the one that the worker has.
+    """
+
+    problem: Problem | None
     folds: Sequence[Weights]
     labels: np.ndarray
     steps: int
@@ -52,7 +57,10 @@ class Refit(Job):
 
 @dataclass(frozen=True, kw_only=True)
 class Stages:
-    """`sources` are by the name of their space. Workers that have started are `ready` at that time."""
+    """`sources` are by the name of their space. Workers that have started are `ready` at that time.
+
+    If the task's test examples come later than its problem's, the last stages are `continued` with them.
+    """
 
     task: Task
     plan: Plan
@@ -64,6 +72,7 @@ class Stages:
     deadline: float
     ready: float | None
     workers: int
+    continued: bool = False
 
     @property
     def problem(self) -> Problem:
@@ -182,6 +191,29 @@ class Stages:
                 refitted[member] = replace(member, model=model, labels=labels, refitted=True)
         return replace(ensemble, members=tuple(refitted.get(each, each) for each in ensemble.members))
 
+    def up_to_the_test(self, chosen: Ensemble, baseline: Candidate) -> tuple[Self, Ensemble, Candidate]:
+        """Where the test examples come later: the stages that have them, and the models that predict them.
+
+        Those learn from the validation labels too, as a model in use has learnt from the latest.
+        """
+        assert self.task.whole_view
+        labels, early = self.problem.labels, replace(self, deadline=(time.time() + self.deadline) / 2)
+        problem = self.problem.continued(self.task.whole_view())
+
+        def continued(before: Candidate, after: Candidate) -> Candidate:
+            known = np.concatenate([after.labels, problem.labels[len(labels) :]])
+            predictions = predict(after.design.learner(), after.model.folds, problem.knowing(known))
+            return replace(
+                before, model=Trained(after.model.folds, predictions, before.model.validation), labels=known
+            )
+
+        members = tuple(map(continued, chosen.members, early.refit(chosen, labels).members, strict=True))
+        refitted = self._refit_here(baseline, labels) or baseline.model
+        baseline = continued(baseline, replace(baseline, model=refitted))
+        problem.view.release()  # What it has kept suits these models, and not their refits.
+        task = replace(self.task, problem=problem, whole_view=None)
+        return replace(self, task=task, continued=True), replace(chosen, members=members), baseline
+
     def _budget(self, simple: Sequence[Candidate]) -> Budget:
         options, seconds, reserve = self.plan.options, self.plan.seconds, self._reserve(simple)
         budget = Budget(deadline=self.deadline - reserve, slack=reserve, retry=bool(self.plan.recipe))
@@ -201,15 +233,16 @@ class Stages:
         seconds = self.plan.seconds
         if math.isinf(seconds):
             return 0
-        if self.task.all_labels is None:
-            return _FINISH_SHARE * seconds
-        return max(_REFIT_SHARE * seconds, *map(_refit_seconds, simple))
+        refits = (self.task.all_labels is not None) + self.task.test_is_later
+        return refits * max(_REFIT_SHARE * seconds, *map(_refit_seconds, simple)) or _FINISH_SHARE * seconds
 
     def _limits(self, budget: Budget) -> ResourceLimits:
         problem, options = self.problem, self.plan.options
 
         def memory(config: Config) -> float:
             family = self.searched.space_of(config).family_of(config)
+            if not self.task.suits(self.searched.design(config, {})):
+                return math.inf
             peak = family.peak_bytes(config, problem.view, problem.target.width, len(problem.folds))
             return self.workers * peak / machine.memory()
 
@@ -229,7 +262,11 @@ class Stages:
         if member.trial is None:
             return self._refit_here(member, labels)
         # It is kept, so that a later sitting with less time delivers no worse a model.
-        arrays = self.journal.derived(member.trial, lambda: self._refit_in_worker(member, labels, deadline))
+        arrays = self.journal.derived(
+            member.trial,
+            partial(self._refit_in_worker, member, labels, deadline),
+            "continued" if self.continued else "derived",
+        )
         return Trained.from_arrays(arrays) if arrays else None
 
     def _refit_here(self, member: Candidate, labels: np.ndarray) -> Trained | None:
@@ -260,6 +297,7 @@ class Stages:
             seed=self.plan.seed,
             deadline=deadline,
             grace=GRACE_SECONDS + (self.deadline - deadline if deadline < math.inf else 0),
+            problem=self.problem if self.continued else None,
             folds=member.model.folds,
             labels=labels,
             steps=max(member.best_step, fewest),

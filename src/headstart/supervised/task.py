@@ -23,10 +23,12 @@ class Task:
         all_labels: What the model is refitted on once it is scored. None if the test examples are the user's.
         all_folds: Gives (m,) folds for those labels, unless random ones would be unlike the examples to come.
         whole_view: Makes the data with all that the split has hidden, if it has hidden any.
+        test_is_later: The problem has only the first examples. The test examples are in the whole view.
         wary: Validation examples lie in a few regions, far from the training labels.
         large: The data is too large for the default space.
         workers: How many suit this machine.
         simple: Gives the simple designs that fit in so many seconds.
+        suits: Whether a design is worth proposing.
         dataset: Profiles the data, which is done while the workers start.
         may_leak: Whether an earlier run may have validated on this dataset's test examples.
     """
@@ -36,9 +38,11 @@ class Task:
     all_labels: np.ndarray | None
     all_folds: Callable[[], np.ndarray] | None
     whole_view: Callable[[], View] | None
+    test_is_later: bool
     wary: bool
     large: bool
     workers: int
     simple: Callable[[float], Sequence[Design]]
+    suits: Callable[[Design], bool]
     dataset: Callable[[], Dataset]
     may_leak: Callable[[Source, Dataset], bool]

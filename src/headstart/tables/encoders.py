@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +51,7 @@ class Feature:
         """From a typed column. The `most` commonest categories are told apart."""
         name, kind = column.name, column.schema.kind
         if kind is Kind.CATEGORY:
-            return cls(name, kind, _commonest(column, most))
+            return cls(name, kind, commonest(column, most))
         if kind not in (Kind.VECTOR, Kind.TAGS):
             values = column.numbers()
             low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
@@ -66,7 +66,11 @@ class Feature:
         numbers = items.parsed()[0]
         if len(numbers) and ((numbers % 1 == 0) & (numbers >= 0) & (numbers < MOST_POSITIONS)).all():
             return cls(name, kind, width=int(numbers.max()) + 1)
-        return cls(name, kind, _commonest(items, most))
+        return cls(name, kind, commonest(items, most))
+
+    @classmethod
+    def of_categories(cls, name: str, categories: Sequence[str]) -> Self:
+        return cls(name, Kind.CATEGORY, categories)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -104,7 +108,12 @@ class Feature:
         return sparse.csr_array(ones, shape=shape).astype(np.float32)
 
 
-def columns_for(features: Sequence[Feature], table: Table) -> list[Column]:
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def columns_for(features: Sequence[Named], table: Table) -> list[Column]:
     """The table's column for each feature."""
     if absent := [feature.name for feature in features if table.named(feature.name) is None]:
         raise InputError(
@@ -148,14 +157,17 @@ def _as_number(text: str) -> str:
     return _WHOLE_NUMBER.sub(r"\1\2", text)
 
 
-def _commonest(column: Column, most: int) -> tuple[str, ...]:
+def commonest(column: Column, most: int, fewest: int = 1) -> tuple[str, ...]:
     texts, rows = column.distinct()
     filled = ~column.is_missing(texts)
     counts = dict(zip(texts.filter(filled).to_pylist(), np.bincount(rows)[filled].tolist(), strict=True))
     totals: Counter[str] = Counter()
     for text, usual in spellings(counts).items():
         totals[usual] += counts[text]
-    ranked = sorted(totals, key=lambda name: (-totals[name], name.casefold(), name))
+    ranked = sorted(
+        (name for name in totals if totals[name] >= fewest),
+        key=lambda name: (-totals[name], name.casefold(), name),
+    )
     return tuple(sorted(ranked[:most], key=lambda name: (name.casefold(), name)))
 
 

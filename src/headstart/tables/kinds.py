@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from headstart.errors import InputError
 from headstart.tables.column import Column
-from headstart.tables.names import listed, names_an_id, words_of
+from headstart.tables.names import UNSPACED, listed, names_an_id, words_of
 from headstart.tables.schema import Kind
 
 MOST_POSITIONS = 5_000_000
@@ -18,6 +18,14 @@ TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "year", "c
 _FEW = 20
 _SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "serial", "phone", "zip", "postcode", "plz"}
 _PERSONS = {"respondent", "participant", "subject", "patient", "customer", "user"}
+_PERSONAL_WORDS = {
+    *("name", "firstname", "lastname", "surname", "fullname", "username", "author", "authors", "owner"),
+    *("holder", "contact", "address", "street", "email"),
+}
+_TEXT_WORDS = {
+    *("text", "title", "description", "note", "notes", "comment", "comments", "memo", "subject", "message"),
+    *("summary", "review", "abstract", "body", "query", "reason", "product", "item", "bio", "headline"),
+}
 CODE_WORDS = {"type", "kind", "category", "relation", "code", "zip", "zipcode", "postcode", "plz"}
 # As yyyymmdd. Seconds since 1970 are greater.
 _FIRST_DATE = 19_000_101
@@ -161,8 +169,22 @@ def _kind_of_text(column: Column) -> Kind:
     cells, texts = int(filled[rows].sum()), texts.filter(filled)
     if _are_dates(column, texts):
         return Kind.DATE
-    wordy = cells and pc.mean(pc.count_substring(texts, " ")).as_py() >= 4
     seldom_repeated = len(texts) == cells > 3 or len(texts) > max(_FEW, cells / 2)
-    if wordy and (seldom_repeated or len(texts) > max(_FEW, cells / 10)):
+    if (seldom_repeated or len(texts) > max(_FEW, cells / 10)) and _is_prose(column.name, texts):
         return Kind.TEXT
     return Kind.ID if seldom_repeated else Kind.CATEGORY
+
+
+def _is_prose(name: str, texts: pa.Array) -> bool:
+    """Unlike ids, and the names and addresses of persons, which have a few words that each begin large."""
+    words = set(words_of(name))
+    if names_an_id(name) or (words & _PERSONAL_WORDS and not words & _TEXT_WORDS):
+        return False
+    spaces = pc.mean(pc.count_substring(texts, " ")).as_py()
+    if (
+        spaces >= 4
+        or pc.match_substring_regex(texts, f"[{UNSPACED}].*[{UNSPACED}]{{4}}").true_count > len(texts) / 2
+    ):
+        return True
+    in_lower_case = pc.match_substring_regex(texts, r" \p{Ll}{3}").true_count > len(texts) / 2
+    return spaces >= 0.5 and (bool(words & _TEXT_WORDS) or in_lower_case)

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}"
+"""For Arrow's patterns: the scripts that put no spaces between words, and symbols."""
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _ID_WORDS = {"id", "ids", "uuid", "guid", "idx"}
 

@@ -22,18 +22,18 @@ def declare(
             raise InputError(f"--schema names {listed(absent)}, which {table.origin.name} lacks.")
     tables = {part: table.declared(schema[part].columns.items()) for part, table in tables.items()}
     for name, given in kinds:
-        for part, column in _meant(tables, name, "--column").items():
+        for part, column in columns_meant(tables, name, "--column").items():
             role = None if column.schema.role is Role.IGNORED else column.schema.role
             tables[part] = tables[part].updated(
-                [column.declared(kind=given.kind, order=given.order, role=role)]
+                [column.declared(kind=given.kind, order=given.order, day_first=given.day_first, role=role)]
             )
     for name in ignore:
-        for part, column in _meant(tables, name, "--ignore").items():
+        for part, column in columns_meant(tables, name, "--ignore").items():
             tables[part] = tables[part].assigned(Role.IGNORED, column)
     return {part: table.declared((), missing) for part, table in tables.items()}
 
 
-def _meant(tables: Mapping[str, Table], name: str, option: str) -> dict[str, Column]:
+def columns_meant(tables: Mapping[str, Table], name: str, option: str) -> dict[str, Column]:
     """A name means its column in every table, and a position that of the first table which is so wide."""
     found = {part: column for part, table in tables.items() if (column := table.find(name))}
     if not found:

@@ -37,31 +37,40 @@ class Role(StrEnum):
     WEIGHT = "weight"
     LABEL = "label"
     SPLIT = "split"
+    WHEN = "when"
+    GROUP = "group"
     IGNORED = "ignored"
     KEPT = "kept"
 
 
 @dataclass(frozen=True)
 class ColumnSchema:
-    """`order` ranks the values of an ordered column. `units` follow its numbers. `missing` mean a blank."""
+    """`order` ranks the values of an ordered column. `units` follow its numbers. `missing` mean a blank.
+
+    Dates such as 3/4/2025 have the day first, or else the month.
+    """
 
     kind: Kind | None = None
     role: Role | None = None
     order: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    day_first: bool | None = None
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        kind, role = saved.get("kind"), saved.get("role")
-        lists = {name: texts_of(values) for name, values in saved.items() if name not in ("kind", "role")}
+        single = "kind", "role", "day_first"
+        kind, role, day_first = map(saved.get, single)
+        lists = {name: texts_of(values) for name, values in saved.items() if name not in single}
+        if not isinstance(day_first, bool | None):
+            raise ValueError("day_first is true or false")
         if kind is not None and kind not in list(Kind):
             raise ValueError(f"{kind!r} is not a kind. Choose one of {', '.join(Kind)}")
         if role is not None and role not in list(Role):
             raise ValueError(f"{role!r} is not a role. Choose one of {', '.join(Role)}")
         if (kind == Kind.ORDERED) != bool(lists.get("order")):
             raise ValueError("an order goes with the kind ordered, as in ordered:low,medium,high")
-        return cls(kind and Kind(kind), role and Role(role), **lists)
+        return cls(kind and Kind(kind), role and Role(role), day_first=day_first, **lists)
 
 
 @dataclass(frozen=True)
@@ -171,7 +180,10 @@ def declared_kinds(
             if not name:
                 raise ValueError("write it as COL=KIND")
             levels = [level.strip() for level in order.split(",") if order]
-            yield name.strip(), ColumnSchema.from_json({"kind": kind.strip().casefold(), "order": levels})
+            kind = kind.strip().casefold()
+            day_first = {"date:dmy": True, "date:mdy": False}.get(kind)
+            fields = {"kind": kind if day_first is None else "date", "order": levels, "day_first": day_first}
+            yield name.strip(), ColumnSchema.from_json(fields)
         except ValueError as error:
             raise InputError(f"--column={text}: {error}.") from None
 

@@ -76,6 +76,17 @@ class Table:
         new = {column.name: column for column in columns}
         return replace(self, columns=tuple(new.get(column.name, column) for column in self.columns))
 
+    def where(self, wanted: np.ndarray | None) -> Self:
+        """With the rows that a mask marks, which may be longer than the table. None marks all."""
+        if wanted is None:
+            return self
+        wanted, lines = wanted[: self.rows], self.origin.lines
+        origin = replace(self.origin, lines=None if lines is None else np.asarray(lines)[: self.rows][wanted])
+        columns = tuple(
+            replace(each, cells=each.cells.filter(wanted), origin=origin) for each in self.columns
+        )
+        return replace(self, origin=origin, columns=columns, rows=int(wanted.sum()))
+
     def assigned(self, role: Role, *columns: Column) -> Self:
         """With these columns in a role. One that only a single column can have is taken from any other."""
         others = [] if role in (Role.IGNORED, Role.KEPT) else self.having(role)

@@ -9,8 +9,11 @@ from scipy import sparse
 
 from headstart import machine
 from headstart.boosting import load_lightgbm, safe_threads
+from headstart.graphs.graph import Content, Matrix
 from headstart.graphs.models import parameters as shared
+from headstart.graphs.models import second_stage
 from headstart.graphs.models.basis import reduced, reduction
+from headstart.graphs.models.channels import MOST_BY_TYPE
 from headstart.graphs.models.label_hints import hints, training_hints
 from headstart.graphs.models.parameters import EXTRAS, choice, flag
 from headstart.graphs.structural import extremes
@@ -21,12 +24,14 @@ from headstart.runs.folder import part
 from headstart.search.jobs import shares
 from headstart.supervised.family import Family, Input, own_parameters
 from headstart.supervised.learner import Fitted, TrainBudget, Validation, Weights
+from headstart.supervised.least_squares import regress, solve_iteratively
 
 _ROUNDS = 1000
 _PATIENCE = 20
 # Wider features are first reduced to their leading singular directions.
 _WIDEST = 128
 _DIRECTIONS = 48
+_FOLDS = 4
 _SELECTED, _MOST_AGGREGATED = 96, 32
 
 
@@ -69,6 +74,7 @@ class BoostedFamily(Family):
 class Boosted:
     """LightGBM on [X, M X, ..., M^hops X], where M takes the mean over neighbours.
 
+    A text or a category of many values comes as a regression's prediction from it, made out of fold.
     The target says which forests there are. Each is saved as LightGBM's text.
 
     Attributes:
@@ -87,10 +93,12 @@ class Boosted:
     selected: bool = False
 
     def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
-        lightgbm, known, weights = load_lightgbm(), view.known, dict(reduction(view, _WIDEST, _DIRECTIONS))
-        if self.selected and "basis" in weights:
-            weights["selected"] = _most_telling(view)
-        table = self._table(weights, view, training_hints(view) if self.labels else None)
+        lightgbm, known, weights = load_lightgbm(), view.known, self._inputs(view)
+        given = [training_hints(view)] if self.labels else []
+        for position, (start, stop) in enumerate(view.runs(Content.BAG)):
+            weights[f"bags.{position}"], scores = _out_of_fold(view, start, stop)
+            given.append(scores)
+        table = self._table(weights, view, given)
         sides = (known.rows, known.encoded), (validation.rows, validation.encoded)
         forests = zip(
             *(known.target.boosting(x) for x in (known.labels[known.rows], validation.labels)), strict=True
@@ -123,29 +131,51 @@ class Boosted:
 
     def predict(self, weights: Weights, view: View) -> np.ndarray:
         load_lightgbm()
-        table = self._table(weights, view, hints(view) if self.labels else None)
+        given = [hints(view)] if self.labels else []
+        for position, run in enumerate(view.runs(Content.BAG)):
+            given.append(regress(_bag(view, *run), weights[f"bags.{position}"])[0])
+        table = self._table(weights, view, given)
         with machine.threads_for(len(table)), safe_threads():
             return _predictions(weights, table, view.known.target.width)
 
-    def _table(self, weights: Weights, view: View, given: np.ndarray | None) -> np.ndarray:
-        """The latest is kept, for the other folds, the predictions and the refit."""
+    def _inputs(self, view: View) -> dict[str, np.ndarray]:
+        """Which blocks there are. Beside a table, only raw columns are worth reducing."""
+        table, weights = (
+            view.columns(Content.TABLE),
+            {"hops": np.array([self.hops * bool(view.adjacency.nnz)])},
+        )
+        if view.runs(Content.RAW) or not len(table):
+            weights |= reduction(view, _WIDEST, _DIRECTIONS)
+        if len(table) and not view.is_table:
+            weights["table"] = table
+        if self.selected and weights.keys() & {"table", "basis"}:
+            weights["selected"] = _most_telling(view)
+        return weights
+
+    def _table(self, weights: Weights, view: View, given: list[np.ndarray]) -> np.ndarray:
+        """What needs no labels is kept, for the other folds, the predictions and the refit."""
         kept: dict[tuple, np.ndarray] = view.keep("the trees' table", dict)
         key = self.hops, self.extremes, self.structure, np.asarray(weights.get("selected", ())).tobytes()
         if key not in kept:
             kept.clear()
             kept[key] = _rounded(list(map(view.examples.readout, self._blocks(weights, view))))
-        return kept[key] if given is None else np.hstack([kept[key], _rounded([given])])
+        if self.labels:
+            given = [*given, *second_stage.labels_by_type(view, None)]
+        return np.hstack([kept[key], _rounded(given)]) if given else kept[key]
 
     def _blocks(self, weights: Weights, view: View) -> list[np.ndarray]:
-        x = reduced(weights, view)
-        blocks = [x.toarray() if isinstance(x, sparse.csr_array) else x]
-        for _ in range(self.hops):
-            blocks.append(view.matrix(Propagation.MEAN) @ blocks[-1])
-        if self.extremes:
-            blocks += aggregates(view, blocks[0][:, :_MOST_AGGREGATED])
+        parts = [view.table()] if "table" in weights else []
+        parts += [reduced(weights, view)] if "basis" in weights or not parts else []
+        x = np.hstack([each.toarray() if isinstance(each, sparse.csr_array) else each for each in parts])
+        blocks, hops = [x], int(weights["hops"][0]) if "hops" in weights else self.hops
+        for _ in range(hops):
+            blocks.append(view.matrix(Propagation.MEAN) @ blocks[-1][:, :_WIDEST])
+        if hops:
+            blocks += aggregates(view, x[:, :_MOST_AGGREGATED]) if self.extremes else []
+            blocks += view.means_by_type(x[:, :MOST_BY_TYPE])
         if "selected" in weights:
             blocks.append(sparse.csr_array(view.features[:, weights["selected"]]).toarray())
-            blocks += [view.matrix(Propagation.MEAN) @ blocks[-1][:, :_MOST_AGGREGATED]] if self.hops else []
+            blocks += [view.matrix(Propagation.MEAN) @ blocks[-1][:, :_MOST_AGGREGATED]] if hops else []
         return [*blocks, view.structure()] if self.structure else blocks
 
     def _options(self, seed: int) -> dict[str, Any]:
@@ -183,6 +213,21 @@ def aggregates(view: View, x: np.ndarray) -> list[np.ndarray]:
         np.sqrt(variance.clip(0)) * (least < greatest),
         *(view.matrix(each) @ x for each in directions),
     ]
+
+
+def _bag(view: View, start: int, stop: int) -> Matrix:
+    return view.keep(("bag", start), lambda: view.examples.readout(view.features[:, start:stop]))
+
+
+def _out_of_fold(view: View, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    """A ridge regression on a bag, and its predictions. A known label's come from the other folds."""
+    known, bag, fold_of = view.known, _bag(view, start, stop), np.empty(len(view.known.rows), int)
+    for fold, positions in enumerate(known.dealt(_FOLDS)):
+        fold_of[positions] = fold
+    coefficients = solve_iteratively(bag[known.rows], known.encoded, fold_of)
+    each = regress(bag, coefficients)
+    each[-1, known.rows] = each[fold_of, known.rows]
+    return coefficients[-1:], each[-1]
 
 
 def _most_telling(view: View) -> np.ndarray:

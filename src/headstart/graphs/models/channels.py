@@ -8,11 +8,12 @@ from hashlib import blake2b
 import numpy as np
 from scipy import sparse
 
-from headstart.graphs.graph import Matrix
+from headstart.graphs.graph import Content, Matrix
 from headstart.graphs.models import descriptors
 from headstart.graphs.view import View
 from headstart.nn.propagation import Propagation
 from headstart.supervised.learner import Weights
+from headstart.tables.bags import unit_rows
 
 # The blocks of `descriptors` that each kernel compares, with the share of each in a squared distance.
 KERNELS = {
@@ -28,7 +29,9 @@ _ENTRIES_AT_ONCE = 1 << 18
 # Added to a squared distance. Near 0, a root would magnify rounding.
 _SOFTENING = 1e-3
 _QUANTILES = 0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1
+_COARSER, _MOST_RAMPS = (0, 2, 5, 7), 450
 _SAMPLED = 20_000
+_MOST_NEAR, MOST_BY_TYPE = 128, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,36 +93,38 @@ def kernel_table(name: str, landmarks: np.ndarray, weights: Weights, view: View)
 
 
 def knots(view: View) -> np.ndarray:
-    """(q, d) quantiles of each feature, from the least value to the greatest. The features are not wide."""
+    """(q, t) quantiles of each column of the table, from least to greatest. Many columns get fewer."""
 
     def build() -> np.ndarray:
-        sample = descriptors.dense(view.features[np.random.default_rng(0).permutation(len(view))[:_SAMPLED]])
-        return np.quantile(sample, _QUANTILES, axis=0, method="nearest").astype(np.float32)
+        sample = view.table()[np.random.default_rng(0).permutation(len(view))[:_SAMPLED]]
+        found = np.quantile(sample, _QUANTILES, axis=0, method="nearest").astype(np.float32)
+        return found if len(_pieces(found)[0]) <= _MOST_RAMPS else found[list(_COARSER)]
 
     return view.keep("knots", build)
 
 
 def curves(knots: np.ndarray, view: View) -> np.ndarray:
-    """The features, their means over the neighbours, and a ramp from 0 to 1 between each two knots.
+    """The table's columns, means of some over the neighbours, and a ramp from 0 to 1 between each two knots.
 
-    A regression on them is a curve in each feature, which bends at the knots and is straight beyond them.
+    A regression on them is a curve in each column, which bends at the knots and is straight beyond them.
     """
 
     def build() -> np.ndarray:
-        x = descriptors.dense(view.features)
-        own, near = map(view.examples.readout, (x, view.matrix(Propagation.MEAN) @ x))
-        pieces, columns = _pieces(knots)
-        starts, ends = knots[pieces, columns], knots[pieces + 1, columns]
-        return np.hstack([own, near, ((own[:, columns] - starts) / (ends - starts)).clip(0, 1)])
+        x = view.table()
+        near = [view.matrix(Propagation.MEAN) @ x[:, :_MOST_NEAR], *view.means_by_type(x[:, :MOST_BY_TYPE])]
+        own, (pieces, columns) = view.examples.readout(x), _pieces(knots)
+        ramps = own[:, columns] - knots[pieces, columns]
+        ramps /= knots[pieces + 1, columns] - knots[pieces, columns]
+        return np.hstack([own, *map(view.examples.readout, near), ramps.clip(0, 1, out=ramps)])
 
     return view.keep("curves", build)
 
 
 def curve_columns(view: View) -> int:
-    """How many `curves` has, or 0 if the features are wide."""
-    if descriptors.are_wide(view):
-        return 0
-    return 2 * view.features.shape[1] + len(_pieces(knots(view))[0])
+    """How many `curves` has."""
+    width = len(view.columns(Content.TABLE))
+    near = min(width, _MOST_NEAR) + len(view.typed_edges) * min(width, MOST_BY_TYPE)
+    return width and width + near + len(_pieces(knots(view))[0])
 
 
 def _pieces(knots: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -137,7 +142,7 @@ def _adjacency_rows(weights: Weights, view: View) -> Matrix:
     rows = view.adjacency.sign() + sparse.eye_array(len(view), dtype=np.float32, format="csr")
     rows.data *= descriptors.rarity(np.diff(rows.indptr), len(view))[rows.indices]
     # Nodes that the model does not know count in the length, as those without labels did in training.
-    return view.examples.readout(descriptors.unit_rows(rows) @ descriptors.anchoring(weights, view))
+    return view.examples.readout(unit_rows(rows) @ descriptors.anchoring(weights, view))
 
 
 def _similarities(points: np.ndarray, landmarks: np.ndarray, out: np.ndarray) -> np.ndarray:

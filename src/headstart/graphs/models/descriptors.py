@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from headstart.graphs.graph import Matrix
+from headstart.graphs.graph import Content, Matrix
 from headstart.graphs.view import View
 from headstart.nn.propagation import Propagation
 from headstart.supervised.learner import Weights
+from headstart.tables.bags import unit_rows
 
-WIDE = 128
 DIRECTIONS = 64
 # So many numbers count as much as all the words.
 _ENOUGH_NUMBERS = 8
@@ -23,34 +23,38 @@ _DENSE_ABOVE = 0.05
 _POWER_STEPS = 4
 
 
-def are_wide(view: View) -> bool:
-    """Whether the features are too many to look at one by one, as words are."""
-    return view.features.shape[1] > WIDE
-
-
 def learn_features(view: View) -> Weights:
-    """What `features` needs: nothing unless they are wide, and then a factor for each word or number."""
+    """What `features` needs: nothing for a table, and else a factor for each word or number.
+
+    Those that are `linear` are only multiplied by it. Those that are `apart` are too few to be reduced.
+    """
 
     def build() -> Weights:
         x = view.features
-        if not are_wide(view):
-            return {}
+        table, bags = (
+            np.isin(range(x.shape[1]), view.columns(each)) for each in (Content.TABLE, Content.BAG)
+        )
         counts, negatives = (np.asarray(mask.sum(axis=0)) for mask in (x != 0, x < 0))
-        numbers = (negatives > 0) & (2 * counts > len(view))  # The reader centres all but words and flags.
-        factors = np.where(numbers, max(numbers.sum(), _ENOUGH_NUMBERS) ** -0.5, rarity(counts, len(view)))
-        return {"factors": factors.astype(np.float32), "numbers": numbers}
+        # The reader centres all but words and flags.
+        numbers = table | (~bags & (negatives > 0) & (2 * counts > len(view)))
+        factors = np.where(numbers, max(int(numbers.sum()), _ENOUGH_NUMBERS) ** -0.5, rarity(counts, len(view)))
+        factors[bags] = max(len(view.runs(Content.BAG)), 1) ** -0.5
+        apart = numbers if (numbers & ~table).sum() <= DIRECTIONS else table
+        return {"factors": factors.astype(np.float32), "linear": numbers | bags, "apart": apart}
 
-    return view.keep("features' weights", build)
+    return {} if view.is_table else view.keep("features' weights", build)
 
 
 def features(weights: Weights, view: View) -> Matrix:
-    """(n, d). If they are wide, the words among them are weighted by TF-IDF, in rows of unit length."""
+    """(n, d). Counts of words among them are weighted by TF-IDF, in rows of unit length."""
 
     def build() -> Matrix:
-        x, numbers = view.features, weights["numbers"]
+        x, linear = view.features, weights["linear"]
+        if linear.all():
+            return _scaled_columns(x, weights["factors"])
         words = _with_values(x, lambda values: np.copysign(np.log1p(np.abs(values)), values))
-        words = unit_rows(_scaled_columns(words, weights["factors"] * ~numbers))
-        return words + _scaled_columns(x, weights["factors"] * numbers) if numbers.any() else words
+        words = unit_rows(_scaled_columns(words, weights["factors"] * ~linear))
+        return words + _scaled_columns(x, weights["factors"] * linear) if linear.any() else words
 
     return view.keep("weighted features", build) if "factors" in weights else view.features
 
@@ -86,13 +90,6 @@ def rarity(counts: np.ndarray, total: int) -> np.ndarray:
     return (np.log((1 + total) / (1 + counts)) + 1).astype(np.float32)
 
 
-def unit_rows(x: Any) -> Any:
-    lengths = np.sqrt((x * x).sum(axis=1)).clip(1e-9)
-    if sparse.issparse(x):
-        return _with_values(x, lambda values: values / lengths.repeat(np.diff(x.indptr)))
-    return x / lengths[:, None]
-
-
 def _raw(name: str, weights: Weights, view: View) -> np.ndarray:
     return view.keep((name, "block"), lambda: _MAKERS[name](weights, view).astype(np.float32, copy=False))
 
@@ -101,7 +98,7 @@ def _learn_own(view: View) -> Weights:
     """For wide features, the leading principal axes, by subspace iteration on a sample of nodes."""
     if not (weights := dict(learn_features(view))):
         return {}
-    rng, numbers = np.random.default_rng(0), _set_apart(weights)
+    rng, numbers = np.random.default_rng(0), weights["apart"]
     sample: Any = features(weights, view)[rng.permutation(len(view))[:_SAMPLED]]
     if sparse.issparse(sample) and sample.nnz > _DENSE_ABOVE * sample.shape[0] * sample.shape[1]:
         sample = sample.toarray()
@@ -115,14 +112,9 @@ def _learn_own(view: View) -> Weights:
 def _own(weights: Weights, view: View) -> np.ndarray:
     x = features(weights, view)
     if "axes" not in weights:
-        return dense(x)
+        return _dense(x)
     words = unit_rows(x @ weights["axes"] - weights["centre"])
-    return np.hstack([words, dense(x[:, np.flatnonzero(_set_apart(weights))])])
-
-
-def _set_apart(weights: Weights) -> np.ndarray:
-    """(d,) the numbers, such as amounts beside words, if they are few enough to stay as they are."""
-    return weights["numbers"] & (weights["numbers"].sum() <= DIRECTIONS)
+    return np.hstack([words, _dense(x[:, np.flatnonzero(weights["apart"])])])
 
 
 def _learn_structure(view: View) -> Weights:
@@ -130,7 +122,7 @@ def _learn_structure(view: View) -> Weights:
 
 
 def _structural(view: View) -> np.ndarray:
-    return dense(view.features) if view.featureless else view.structure()
+    return _dense(view.features) if view.featureless else view.structure()
 
 
 def _learn_embedding(view: View) -> Weights:
@@ -172,7 +164,7 @@ def _scaled_columns(x: Any, factors: np.ndarray) -> Any:
     return _with_values(x, lambda values: values * (factors[x.indices] if sparse.issparse(x) else factors))
 
 
-def dense(x: Matrix) -> np.ndarray:
+def _dense(x: Matrix) -> np.ndarray:
     return x.toarray() if isinstance(x, sparse.csr_array) else x
 
 

@@ -15,7 +15,7 @@ FEATURES, CURVES, ADJACENCY = "features", "curves of the features", "adjacency r
 
 
 def fit(name: str, view: View, fold_of: np.ndarray, landmarks: int, start: Weights) -> Weights:
-    """A channel's weights, with the coefficients of every fold. A refit keeps the choices of its `start`."""
+    """A channel's weights, with the coefficients of every fold. A refit keeps all else of its `start`."""
     key = name, landmarks * (name in channels.KERNELS), view.known.key, fold_of.tobytes()
     if name in channels.KERNELS:
         return view.keep(key, lambda: _fit_kernel(name, view, fold_of, landmarks, start))
@@ -34,29 +34,31 @@ def table(name: str, weights: Weights, view: View) -> Any:
 
 
 def _fit_linear(name: str, view: View, fold_of: np.ndarray, start: Weights) -> Weights:
-    weights: dict[str, np.ndarray]
-    if name == FEATURES:
-        weights = dict(descriptors.learn_features(view))
-    else:
-        weights = {"knots": channels.knots(view)} if name == CURVES else {"anchors": np.arange(len(view))}
-    rows = table(name, weights, view)[view.known.rows]
-    if name == ADJACENCY or descriptors.are_wide(view):
+    weights = {} if start else dict(_learn_linear(name, view))
+    rows = table(name, start or weights, view)[view.known.rows]
+    if name == ADJACENCY or (name == FEATURES and not view.is_table):
         return weights | {f"{name}/coefficients": solve_iteratively(rows, view.known.encoded, fold_of)}
     rows = rows.toarray() if sparse.issparse(rows) else rows
     norm = rows.var(axis=0).sum() * np.eye(rows.shape[1], dtype=np.float32)
     return weights | _solved(name, rows, norm, view, fold_of, start)
 
 
+def _learn_linear(name: str, view: View) -> Weights:
+    if name == FEATURES:
+        return descriptors.learn_features(view)
+    return {"knots": channels.knots(view)} if name == CURVES else {"anchors": np.arange(len(view))}
+
+
 def _fit_kernel(name: str, view: View, fold_of: np.ndarray, count: int, start: Weights) -> Weights:
     weights: dict[str, np.ndarray] = {}
-    for block in channels.blocks_of(name, view):
+    for block in () if start else channels.blocks_of(name, view):
         weights |= descriptors.learn(block, view)
     landmarks = start.get(f"{name}/landmarks", np.empty(0))
     if len(landmarks) < count:
         chosen = np.random.default_rng(0).permutation(view.known.rows)[:count]
-        landmarks = channels.points(name, weights, view, chosen)
+        landmarks = channels.points(name, start or weights, view, chosen)
     weights[f"{name}/landmarks"] = landmarks
-    rows = table(name, weights, view)[view.known.rows]
+    rows = table(name, {**start, **weights}, view)[view.known.rows]
     return weights | _solved(name, rows, channels.norm(landmarks), view, fold_of, start)
 
 

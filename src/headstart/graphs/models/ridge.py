@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from headstart.graphs.graph import Content
 from headstart.graphs.models import channels, descriptors, regressions, second_stage
 from headstart.graphs.models.regressions import ADJACENCY, CURVES, FEATURES
 from headstart.graphs.models.second_stage import Rows
@@ -77,7 +78,7 @@ class StackedRidgeFamily(Family):
         return f"up to {config['landmarks']} landmarks" if config["landmarks"] else ""
 
     def drawing(self, config: Config, settings: Any) -> list:
-        names = self.learner(config, settings).channels(featureless=False, wide=True)
+        names = self.learner(config, settings).channels(table=False, own=True, edges=True)
         first = [[name, "kernel ridge" if name in channels.KERNELS else "ridge"] for name in names]
         second = "nearby labels, predictions and errors" if config["labels"] else "smoothed over 2 hops"
         return [first, second, "stack"]
@@ -102,21 +103,25 @@ class Ridge:
     smooths: bool = False
     by_degree: ClassVar[bool] = True
 
-    def channels(self, *, featureless: bool, wide: bool) -> list[str]:
-        names = [FEATURES] if wide or not (self.landmarks or self.steps) else [FEATURES, CURVES]
-        if self.landmarks:
-            names += [_STRUCTURE] if featureless else [_OWN, _STRUCTURE, _HOPS]
+    def channels(self, *, table: bool, own: bool, edges: bool) -> list[str]:
+        """For a graph that has, or lacks, columns of a table, features of its own, and edges."""
+        is_smallest = self.labels and not (self.landmarks or self.steps)
+        names = [FEATURES, CURVES] if table and self.by_degree and not is_smallest else [FEATURES]
+        if self.landmarks and not (edges or self.labels):
+            names += [_OWN if own else _STRUCTURE]
+        elif self.landmarks:
+            names += [_OWN, _STRUCTURE, _HOPS] if own else [_STRUCTURE]
             names += [_EMBEDDING, _EVERYTHING, ADJACENCY] if self.labels else []
         return names
-
-    def _channels_of(self, view: View) -> list[str]:
-        return self.channels(featureless=view.featureless, wide=descriptors.are_wide(view))
 
     def fit(self, view: View, validation: Validation, budget: TrainBudget) -> Fitted:
         """Without folds, a refit solves the regressions again and keeps the stack."""
         fold_of = np.full(len(view.known.rows), -1) if budget.folds is None else budget.folds
         weights = dict(budget.start or {})
-        for name in self._channels_of(view):
+        table, edges = bool(view.runs(Content.TABLE)), bool(view.adjacency.nnz)
+        for name in _channels_in(weights) or self.channels(
+            table=table, own=not view.featureless, edges=edges
+        ):
             weights |= regressions.fit(name, view, fold_of, self.landmarks, budget.start or {})
         last = {name: array[-1:] for name, array in weights.items() if name.endswith("/coefficients")}
         if budget.folds is None:
@@ -133,7 +138,7 @@ class Ridge:
         view = view.knowing(Known(known.target, known.labels, weights["prior"]))
         first = {
             name: regress(regressions.table(name, weights, view), weights[f"{name}/coefficients"])[0]
-            for name in self._channels_of(view)
+            for name in _channels_in(weights)
         }
         if _EVERYTHING in first and (weights["anchors"] < 0).all():  # It knows none of these nodes.
             first[_EVERYTHING] = first[_STRUCTURE if view.featureless else _HOPS]
@@ -149,7 +154,7 @@ class Ridge:
             {*self._unaided(view), _EVERYTHING if self.landmarks else CURVES} if self.labels else {FEATURES}
         )
         labelled, everywhere = {}, {}
-        for name in self._channels_of(view):
+        for name in _channels_in(weights):
             table, coefficients = regressions.table(name, weights, view), weights[f"{name}/coefficients"][:-1]
             if name in passed_over_edges:
                 everywhere[name] = regress(table, coefficients)
@@ -224,7 +229,7 @@ class Ridge:
         yield from (each / unit for each in own.values())
         if self.smooths:
             yield second_stage.smoothed(view, everywhere[FEATURES], rows) / unit
-        best = next(name for name in (_EVERYTHING, _HOPS, _STRUCTURE, CURVES, FEATURES) if name in own)
+        best = next(name for name in (_EVERYTHING, _HOPS, _STRUCTURE, _OWN, CURVES, FEATURES) if name in own)
         if self.landmarks or self.labels:
             yield _as_scores(view, own[best])
         if not self.labels:
@@ -265,6 +270,11 @@ class LinearRidge(Ridge):
         predicted = view.examples.spread(np.ones((len(view.examples), 1), np.float32))
         features = sparse.diags_array(predicted[:, 0]) @ descriptors.features(weights, view)
         return [features, predicted], view.adjacency
+
+
+def _channels_in(weights: Weights) -> list[str]:
+    every = FEATURES, CURVES, *channels.KERNELS, ADJACENCY
+    return [name for name in every if f"{name}/coefficients" in weights]
 
 
 def _as_scores(view: View, departures: np.ndarray) -> np.ndarray:

@@ -43,8 +43,15 @@ def beliefs(view: View, predictions: np.ndarray, hops: int, rows: Rows) -> Itera
 
 
 def labels(view: View, steps: int, rows: Rows) -> Iterator[np.ndarray]:
-    """The mean known label: among the neighbours, and by so many steps of PageRank."""
-    return _means(view, view.known.encoded - view.known.prior, steps, rows)
+    """The mean known label: among the neighbours, by so many steps of PageRank, and by each type of edge."""
+    yield from _means(view, view.known.encoded - view.known.prior, steps, rows)
+    yield from labels_by_type(view, rows)
+
+
+def labels_by_type(view: View, rows: Rows) -> Iterator[np.ndarray]:
+    """No node is its own neighbour, so these hold for the labelled ones too."""
+    for edges in view.typed_edges:
+        yield _mean_nearby(view, edges, view.known.encoded - view.known.prior, rows)
 
 
 def residuals(view: View, predictions: np.ndarray, steps: int, rows: Rows) -> Iterator[np.ndarray]:
@@ -54,15 +61,23 @@ def residuals(view: View, predictions: np.ndarray, steps: int, rows: Rows) -> It
 
 
 def _means(view: View, values: np.ndarray, steps: int, rows: Rows) -> Iterator[np.ndarray]:
-    nodes = view.examples.nodes[view.known.rows]
-    counted = np.column_stack([values, np.ones(len(values), np.float32)])
-    # The adjacency is symmetric, so only the labelled nodes' edges need be visited.
-    yield _mean(_at(view, view.adjacency[nodes].T @ counted, rows), _DOUBT_NEARBY)
+    yield _mean_nearby(view, view.adjacency, values, rows)
     if steps:
-        seeds = np.zeros((len(view), counted.shape[1]), np.float32)
-        seeds[nodes] = counted
+        nodes = view.examples.nodes[view.known.rows]
+        seeds = np.zeros((len(view), values.shape[1] + 1), np.float32)
+        seeds[nodes] = _counted(values)
         mass = _at(view, pagerank(view, seeds, steps, _RESTART), rows)
         yield _mean(mass, _DOUBT_AFAR * max(len(nodes), 1) / len(view))
+
+
+def _mean_nearby(view: View, edges: sparse.csr_array, values: np.ndarray, rows: Rows) -> np.ndarray:
+    """The edges are symmetric, so only those of the labelled nodes need be visited."""
+    mass = edges[view.examples.nodes[view.known.rows]].T @ _counted(values)
+    return _mean(_at(view, mass, rows), _DOUBT_NEARBY)
+
+
+def _counted(values: np.ndarray) -> np.ndarray:
+    return np.column_stack([values, np.ones(len(values), np.float32)])
 
 
 def _mean(mass: np.ndarray, doubt: float) -> np.ndarray:

@@ -9,18 +9,25 @@ import numpy as np
 
 from headstart.errors import InputError, spelt
 from headstart.graphs.graph import Graph, Matrix, ReadingReport
+from headstart.graphs.reading.column_kinds import edge_times, with_kinds
 from headstart.graphs.reading.comparison import unlike_labelled, with_references
 from headstart.graphs.reading.edges import edge_matrix, with_weight
-from headstart.graphs.reading.features import Encoding, learn_features, weight_of
+from headstart.graphs.reading.encoding import Encoding
+from headstart.graphs.reading.features import typed_edges, weight_of
+from headstart.graphs.reading.history import History
 from headstart.graphs.reading.inputs import PARTS, Inputs, load_graph, name_of, with_node_inputs
 from headstart.graphs.reading.joining import join
 from headstart.graphs.reading.labels import learn_labels
+from headstart.graphs.reading.learning import learn_features
 from headstart.graphs.reading.listing import Listing, Log
 from headstart.graphs.reading.roles import assign_roles, attach_split
 from headstart.graphs.reading.sides import predicted_end
 from headstart.graphs.reading.splits import chosen_split
+from headstart.graphs.reading.timeline import learn_timeline
 from headstart.options import GraphOptions, takes
+from headstart.supervised.parts import Part
 from headstart.supervised.target import Target
+from headstart.tables.dates import duration
 from headstart.tables.options import declare
 from headstart.tables.schema import Kind, Role, Schema, TableSchema, as_json, declared_kinds, texts_of
 
@@ -44,7 +51,7 @@ def read_graph(graph: Any, options: GraphOptions) -> Graph:
             raise InputError("This graph has been read already. Pass the options when reading its files.")
         return replace(graph, name=options.name) if options.name else graph
 
-    roles = Role.ID, Role.SOURCE, Role.TARGET, Role.WEIGHT, Role.LABEL
+    roles = Role.ID, Role.SOURCE, Role.TARGET, Role.WEIGHT, Role.LABEL, Role.WHEN, Role.GROUP
     named = {role: names for role in roles if (names := texts_of(getattr(options, role)))}
     kinds, ignored = list(declared_kinds(options.column)), texts_of(options.ignore)
     given, log = Schema.read(options.schema, PARTS).with_table("edges", header=options.header), Log()
@@ -55,9 +62,9 @@ def read_graph(graph: Any, options: GraphOptions) -> Graph:
     inputs = replace(inputs, tables=declare(inputs.tables, given, kinds, ignored, texts_of(options.missing)))
     inputs = attach_split(assign_roles(inputs, named), options.split, log)
     rest = next(iter(texts_of(options.unlabelled_as)), None)
-    return _inferred(
-        replace(inputs, notes=tuple(log.notes), unlabelled_as=rest), options.name or name_of(graph)
-    )
+    delay = None if options.delay is None else duration(options.delay)
+    inputs = replace(inputs, notes=tuple(log.notes), unlabelled_as=rest, delay=delay)
+    return _inferred(inputs, options.name or name_of(graph))
 
 
 def with_label_kind(graph: Graph, kind: Kind) -> Graph:
@@ -92,19 +99,35 @@ def assemble(
     reading = ReadingReport(dict(sorted(counts.items())), notes, warnings, tuple(log.faults))
     ids, names = listing.ids.to_numpy(zero_copy_only=False), encoding.names[: features.shape[1]]
     graph = Graph(name, ids, edges, features, names, labels, target, reading=reading)
-    return replace(graph, other_kind=listing.other_kind, text_ids=listing.text_ids)
+    graph = replace(graph, other_kind=listing.other_kind, text_ids=listing.text_ids)
+    if not features.shape[1]:
+        return graph
+    timing = listing.timeline.timing if listing.timeline else None
+    return replace(
+        graph, sections=encoding.sections, typed_edges=typed_edges(listing, encoding), timing=timing
+    )
 
 
 def _inferred(inputs: Inputs, name: str) -> Graph:
-    log = Log(notes=list(inputs.notes), unlabelled_as=inputs.unlabelled_as, label_kind=inputs.label_kind)
-    listing, label_table = join(inputs, log)
-    listing = replace(listing, edges=with_weight(listing.edges))
-    listing, encoding, numbers, features = learn_features(listing, log)
-    encoding = with_references(listing, encoding, numbers)
+    log = Log(
+        notes=list(inputs.notes),
+        unlabelled_as=inputs.unlabelled_as,
+        label_kind=inputs.label_kind,
+        delay=inputs.delay,
+    )
+    listing = join(inputs, log)
+    listing = with_kinds(replace(listing, edges=with_weight(listing.edges)), log)
     target, labels = learn_labels(listing, log)
-    log.faults = unlike_labelled(listing, encoding, numbers, target.is_known(labels))
-    split = chosen_split(listing, inputs.split_index, log)
-    found = zip(PARTS, (listing.nodes, label_table, listing.edges), strict=True)
+    split, labelled = chosen_split(listing, inputs.split_index, log), target.is_known(labels)
+    listing, clock = learn_timeline(listing, labelled, split, edge_times(listing), log)
+    history = None
+    if clock and labelled.any():
+        # The user's own test labels are never an input, even to later nodes.
+        history = History.learn(listing, target, target.only(labels, labelled & (split != Part.TEST)))
+    encoding, numbers, features = learn_features(listing, clock, history, log)
+    encoding = with_references(listing, encoding, numbers)
+    log.faults = unlike_labelled(listing, encoding, numbers, labelled)
+    found = zip(PARTS, (listing.nodes, listing.label_table, listing.edges), strict=True)
     tables = {part: table for part, table in found if table and table.columns}
     log.notes[:0] = [
         f"{table.origin.name}: {table.schema.describe(log.unused)}." for table in tables.values()
@@ -114,7 +137,18 @@ def _inferred(inputs: Inputs, name: str) -> Graph:
     layout = {"schema": schema.to_json(), "encoding": as_json(encoding), "target": target.saved()}
     layout["label_candidates"] = [] if listing.labels else _label_candidates(schema["nodes"])
     graph = assemble(name, listing, encoding, features, target, labels, log)
-    return replace(graph, split=split, layout=layout, raw=inputs)
+    return replace(graph, split=split, groups=_groups(listing), layout=layout, raw=inputs)
+
+
+def _groups(listing: Listing) -> np.ndarray | None:
+    """(n,) a number for each value of the column of `--group`. A node with a blank is a group of its own."""
+    for table, nodes in (listing.nodes, None), (listing.label_table, listing.labelled):
+        if column := table and table.first(Role.GROUP):
+            texts, rows = column.distinct()
+            groups, filled = len(texts) + np.arange(len(listing.ids)), ~column.is_missing(texts)[rows]
+            groups[np.flatnonzero(filled) if nodes is None else nodes[filled]] = rows[filled]
+            return groups
+    return None
 
 
 def _label_candidates(nodes: TableSchema) -> list[str]:

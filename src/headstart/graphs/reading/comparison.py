@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from headstart.graphs.graph import OF_EDGES, Matrix
-from headstart.graphs.reading.features import Encoding, columns_of, paired, weight_of
+from headstart.graphs.reading.encoding import Encoding
+from headstart.graphs.reading.features import columns_of, paired, weight_of
 from headstart.graphs.reading.listing import Listing
 from headstart.graphs.reading.matrices import WIDE
+from headstart.tables.bags import VALUES, WORDS
 from headstart.tables.drift import Fault, Reference, merged, newly_constant, reference_of
-from headstart.tables.encoders import UNSEEN
+from headstart.tables.encoders import UNSEEN, Feature, columns_for
 from headstart.tables.names import readable
 from headstart.tables.schema import Kind
 
@@ -44,7 +46,12 @@ def unlike_training(listing: Listing, encoding: Encoding, numbers: Matrix) -> li
         rows[listing.ends[:, fault.rows] if fault.column.endswith(OF_EDGES) else fault.rows.nonzero()] = True
         faults.append(replace(fault, rows=rows[examples]))
     before, now = encoding.edges_per_node, _edges_per_node(listing)
-    if encoding.edges and before and not 1 / _OTHER_PERIOD < now / before < _OTHER_PERIOD:
+    if (
+        (encoding.edges or encoding.activity)
+        and not encoding.clock
+        and before
+        and not 1 / _OTHER_PERIOD < now / before < _OTHER_PERIOD
+    ):
         told = (
             f"it is {readable(now)} and was {readable(before)} in training, and the model takes sums over "
             "edges, so pass those of a period as long"
@@ -113,3 +120,17 @@ def _watched(listing: Listing, encoding: Encoding, numbers: Matrix) -> Iterator[
             yield _Watched(feature.name + suffix, feature.values(column), feature.kind is Kind.CATEGORY)
     if weight := weight_of(listing, encoding):
         yield _Watched(weight.name + OF_EDGES, weight.numbers())
+    for suffix, table, bags in (
+        ("", listing.nodes, encoding.bags),
+        (OF_EDGES, listing.edges, encoding.edge_bags),
+    ):
+        for bag, column in zip(bags, columns_for(bags, table) if table else (), strict=False):
+            if bag.unit == VALUES:
+                yield _Watched(
+                    bag.name + suffix, Feature.of_categories(bag.name, bag.terms).values(column), True
+                )
+            elif bag.unit == WORDS:
+                texts, rows = column.distinct()
+                yield _Watched(bag.name + suffix, np.where(column.is_missing(texts), np.nan, 1)[rows])
+    for column in columns_for(encoding.dates, listing.nodes) if listing.nodes else ():
+        yield _Watched(column.name, np.where(column.cells.is_null(), np.nan, 1))

@@ -1,119 +1,163 @@
-"""Node and edge columns as one feature matrix, under an encoding that is learnt once and saved.
+"""Node and edge columns as one feature matrix, under an `Encoding`."""
 
-The order is: numbers and vectors, flags for those that are missing, tags, categories, sums over edges.
-"""
-
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any, Self
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from headstart.errors import InputError
 from headstart.graphs.graph import Matrix
-from headstart.graphs.reading.edges import holds_times
-from headstart.graphs.reading.labels import obvious_label
-from headstart.graphs.reading.listing import Listing, Log
+from headstart.graphs.reading.activity import Aggregate, EdgeColumns, aggregates
+from headstart.graphs.reading.encoding import INDICATORS, NUMBERS, Encoding
+from headstart.graphs.reading.ends import Ends, ends_of
+from headstart.graphs.reading.history import nearby_labels, partner_means
+from headstart.graphs.reading.listing import Listing
 from headstart.graphs.reading.matrices import as_float32, lean, side_by_side
-from headstart.graphs.reading.scaling import apply_scaling, learn_scaling
+from headstart.graphs.reading.scaling import apply_scaling
+from headstart.tables import dates
+from headstart.tables.bags import unit_rows
 from headstart.tables.column import Column
-from headstart.tables.drift import Reference
-from headstart.tables.encoders import CONSTANT, EMPTY, UNSEEN, UNUSABLE, Feature, columns_for
-from headstart.tables.kinds import CODE_WORDS, TIME_WORDS, typed
-from headstart.tables.names import listed, names_an_id, words_of
-from headstart.tables.schema import Kind, Role
+from headstart.tables.encoders import Feature, columns_for
+from headstart.tables.schema import Kind
 from headstart.tables.table import Table
 
-MOST_CATEGORIES, MOST_EDGE_CATEGORIES = 256, 16
-_ORDER = Kind.NUMBER, Kind.VECTOR, Kind.TAGS, Kind.CATEGORY
 _COLUMNS_AT_A_TIME = 256
+_MOST_OF_PARTNERS = 32
+_MOST_TYPES = 8
 
 
-@dataclass(frozen=True)
-class Encoding:
-    """`nodes` is None for a matrix of features. The last two fields describe the input in training."""
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The blocks of a graph's features, given its `plain_numbers` and its `sums`."""
 
-    scaling: Mapping[str, Any]
-    edge_scaling: Mapping[str, Any]
-    nodes: Sequence[Feature] | None = None
-    edges: Sequence[Feature] = ()
-    weight: str | None = None
-    references: Sequence[Reference] = ()
-    edges_per_node: float | None = None
+    listing: Listing
+    encoding: Encoding
+    numbers: Matrix
+    sums: np.ndarray
 
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        features = {
-            part: list(map(Feature.from_json, saved[part])) for part in ("nodes", "edges") if part in saved
+    def joined(self, derived_scaling: Mapping[str, Any] | None) -> Matrix:
+        blocks = [*self._own, *apply_scaling(self.sums, self.encoding.edge_scaling)]
+        if derived_scaling:
+            blocks += apply_scaling(self.derived[1], derived_scaling)
+        return side_by_side([*blocks, *self._bags()], len(self.listing.ids))
+
+    @cached_property
+    def derived(self) -> tuple[list[tuple[str, str]], np.ndarray, int]:
+        """Each one's column and description, their values, and how many come from the nodes' dates."""
+        names, columns = [], []
+        from_dates = list(self._from_dates())
+        for column, description, values in chain(from_dates, self._activity(), self._history()):
+            names.append((column, description))
+            columns.append(as_float32(self._continued(values)))
+        return names, np.array(columns, np.float32).reshape(-1, len(self.listing.ids)).T, len(from_dates)
+
+    @cached_property
+    def _own(self) -> list[Matrix]:
+        pairs = paired(self.encoding.nodes, self.listing.nodes, *INDICATORS)
+        indicators = (feature.indicators(column) for feature, column in pairs)
+        return [*apply_scaling(self.numbers, self.encoding.scaling), *indicators]
+
+    @cached_property
+    def _times(self) -> np.ndarray | None:
+        clock = self.encoding.edge_times
+        return dates.seconds(columns_for([clock], self.listing.edges)[0]) if clock else None
+
+    @cached_property
+    def _ends(self) -> tuple[Ends, Ends]:
+        return ends_of(replace(self.listing, undirected=not self.encoding.directed), self._times)
+
+    def _from_dates(self) -> Iterator[Aggregate]:
+        """With a timeline, a date after the node's own time is not known yet."""
+        table, timeline = self.listing.nodes, self.listing.timeline
+        columns = columns_for(self.encoding.dates, table) if table else []
+        for feature, times in zip(self.encoding.dates, map(dates.seconds, columns), strict=True):
+            if feature.latest is not None:
+                now = (
+                    timeline.nodes[: len(times)]
+                    if timeline
+                    else np.fmax.reduce(times, initial=feature.latest)
+                )
+                times = np.where(times <= now, times, np.nan)
+                yield Aggregate(feature.name, f"days since {feature.name}", (now - times) / dates.DAY)
+            for cycle in feature.cycles:
+                for wave in dates.phases(times, [cycle]):
+                    yield Aggregate(feature.name, f"{cycle} of {feature.name}", wave)
+
+    def _activity(self) -> Iterator[Aggregate]:
+        listing, encoding, clock = self.listing, self.encoding, self.encoding.edge_times
+        if not encoding.activity:
+            return
+        numbers = {
+            f.name: f.values(column) for f, column in paired(encoding.edges, listing.edges, Kind.NUMBER)
         }
-        references = [Reference(*each) for each in saved.get("references", ())]
-        return cls(**{**saved, **features, "references": references})
-
-    @property
-    def number_names(self) -> list[str]:
-        """A matrix has the columns `x[0]`, `x[1]`, ..."""
-        if self.nodes is None:
-            return [f"x[{column}]" for column in range(self.scaling["width"])]
-        return _names([feature for feature in self.nodes if feature.kind in _ORDER[:2]])
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The input column behind each feature."""
-        numbers, sums = self.number_names, [name for name in _names(self.edges) for _ in ("in", "out")]
-        indicators = _names([feature for feature in self.nodes or () if feature.kind in _ORDER[2:]])
-        flags = [numbers[column] for column in self.scaling["flagged"]]
-        return (
-            *numbers,
-            *flags,
-            *indicators,
-            *sums,
-            *(sums[column] for column in self.edge_scaling["flagged"]),
+        if weight := weight_of(listing, encoding):
+            numbers[encoding.weight or ""] = weight.numbers()
+        pairs = paired(encoding.edges, listing.edges, Kind.CATEGORY)
+        if listing.timeline:
+            now = listing.timeline.nodes
+        else:
+            latest = 0 if clock is None or self._times is None else np.fmax.reduce(self._times, initial=clock.latest)
+            now = np.full(len(listing.ids), latest)
+        edges = EdgeColumns(
+            ends=listing.ends,
+            numbers={name: np.where(np.isfinite(values), values, np.nan) for name, values in numbers.items()},
+            categories={f.name: (f.values(column), f.categories) for f, column in pairs},
+            clock=clock,
+            times=self._times,
+            now=now,
         )
+        yield from aggregates(edges, *self._ends)
+
+    def _history(self) -> Iterator[Aggregate]:
+        listing, encoding = self.listing, self.encoding
+        if not (encoding.clock and encoding.history):
+            return
+        yield from nearby_labels(listing, self._ends, encoding.history, encoding.clock.horizons)
+        own = side_by_side(self._own, len(listing.ids))[:, :_MOST_OF_PARTNERS]
+        means = partner_means(listing, self._ends, own)
+        for name, values in zip(encoding.names, columns_of(means), strict=False):
+            yield Aggregate(name, f"mean {name} of its partners", values)
+
+    def _bags(self) -> Iterator[Matrix]:
+        listing, encoding, count = self.listing, self.encoding, len(self.listing.ids)
+        columns = columns_for(encoding.bags, listing.nodes) if listing.nodes else []
+        own = {
+            (bag.name, bag.unit): bag.matrix(column)
+            for bag, column in zip(encoding.bags, columns, strict=True)
+        }
+        yield from own.values()
+        for bag, column in zip(
+            encoding.edge_bags, columns_for(encoding.edge_bags, listing.edges), strict=True
+        ):
+            distinct, rows = bag.distinct(column)
+            for ends in dict.fromkeys(self._ends):
+                yield unit_rows(ends.counts(rows[ends.rows], distinct.shape[0]) @ distinct)
+        for bag in encoding.partner_bags:
+            words = own[bag.name, bag.unit][:, : len(bag.terms)]
+            words.resize(count, len(bag.terms))
+            yield unit_rows(partner_means(listing, self._ends, words))
+
+    def _continued(self, values: np.ndarray) -> np.ndarray:
+        """Nodes without a row in the node table have no values."""
+        return np.pad(values.astype(float), (0, len(self.listing.ids) - len(values)), constant_values=np.nan)
 
 
-def learn_features(listing: Listing, log: Log) -> tuple[Listing, Encoding, Matrix, Matrix]:
-    """The listing with its columns typed, their encoding, the nodes' plain numbers, and the features."""
-    edges, summed = _learn(listing.edges, _typed_for_edges, MOST_EDGE_CATEGORIES, log)
-    listing, features = replace(listing, edges=edges), None
-    if listing.nodes:
-        nodes, features = _learn(listing.nodes, _typed_for_nodes, MOST_CATEGORIES, log)
-        listing = replace(listing, nodes=nodes)
-    numbers, sums = _numbers(listing, features), _sums(listing, summed)
-    weight = next(iter(edges.schema.named(Role.WEIGHT)), None)
-    encoding = Encoding(learn_scaling(numbers), learn_scaling(sums), features, summed, weight)
-    return listing, encoding, numbers, _joined(listing, encoding, numbers, sums)
-
-
-def read_features(listing: Listing, encoding: Encoding, log: Log) -> tuple[Matrix, Matrix]:
-    """A new graph's plain numbers, and its features under a saved encoding."""
-    features, width = encoding.nodes, encoding.scaling["width"]
-    only_numbers = all(feature.kind in _ORDER[:2] for feature in features or ())
-    if not width and only_numbers:
-        listing = replace(listing, nodes=None, matrix=None)
-    elif not listing.nodes and (listing.matrix is None or not only_numbers):
-        raise InputError(
-            f"{listing.origin} comes without the node features that the model was fitted on "
-            f"({listed(list(dict.fromkeys(encoding.names)), 5)}). Pass the node table with --nodes."
-        )
-    elif listing.nodes and features is None:
-        log.notes.append("The model was fitted on a matrix, so numeric columns were taken in order.")
-        label = obvious_label(listing.nodes)
-        table = listing.nodes.assigned(Role.LABEL, label) if label else listing.nodes
-        table, features = _learn(table, _typed_for_nodes, MOST_CATEGORIES, Log())
-        listing, features = (
-            replace(listing, nodes=table),
-            [replace(feature, offset=None) for feature in features],
-        )
-    numbers = _numbers(listing, features)
-    if numbers.shape[1] != width:
-        raise InputError(
-            f"{listing.origin} has {numbers.shape[1]:,} numeric features, but the model was fitted on "
-            f"{width:,}. Pass the same features in the same order."
-        )
-    return numbers, _joined(listing, encoding, numbers, _sums(listing, encoding.edges))
+def typed_edges(listing: Listing, encoding: Encoding) -> dict[str, sparse.csr_array]:
+    """For each value of the edges' first column of categories, (n, n) ones at such edges, both ways."""
+    pairs = paired(encoding.edges, listing.edges, Kind.CATEGORY)
+    if not pairs or encoding.clock or not encoding.activity or len(pairs[0][0].categories) > _MOST_TYPES:
+        return {}
+    (feature, column), count, found = pairs[0], len(listing.ids), {}
+    codes = np.where(listing.ends[0] == listing.ends[1], np.nan, feature.values(column))
+    for code, name in enumerate(feature.categories):
+        ends = listing.ends[:, codes == code].astype(np.int32)
+        edges = sparse.csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), shape=(count, count))
+        found[name] = (edges + edges.T).sign()
+    return found
 
 
 def weight_of(listing: Listing, encoding: Encoding) -> Column | None:
@@ -127,59 +171,6 @@ def weight_of(listing: Listing, encoding: Encoding) -> Column | None:
     return column
 
 
-def _learn(
-    table: Table, typer: Callable[[Column], Column], most: int, log: Log
-) -> tuple[Table, list[Feature]]:
-    """The table with the columns that have no role typed, and the usable ones among them."""
-    columns, features = list(map(typer, table.having(None))), []
-    for column in columns:
-        name, kind, place = column.name, column.schema.kind, f"{table.origin.name}, column {column.name!r}"
-        if kind is Kind.TEXT:
-            log.warnings.append(f"{place} holds free text, which is not used.")
-        if kind in UNUSABLE or (kind is Kind.VECTOR and typer is _typed_for_edges):
-            log.unused[name] = UNUSABLE.get(kind, "lists of numbers")
-            continue
-        feature = Feature.learn(column, most)
-        values = feature.values(column) if feature.kind in (Kind.NUMBER, Kind.CATEGORY) else np.zeros(1)
-        if np.isnan(values).all() or not _names([feature]):
-            log.unused[name] = EMPTY
-        elif kind is Kind.CATEGORY and (values == 0).all():
-            log.unused[name] = CONSTANT
-        else:
-            features.append(feature)
-        if kind is Kind.CATEGORY and (values == UNSEEN).any():
-            log.notes.append(f"{place}: the commonest {most} categories are told apart.")
-    return table.updated(columns), sorted(features, key=lambda feature: _ORDER.index(feature.kind))
-
-
-def _typed_for_nodes(column: Column) -> Column:
-    """A time that is written as a number serves as one."""
-    found = typed(column)
-    guessed_date = found.schema.kind is Kind.DATE and column.schema.kind is None
-    if guessed_date and not pa.types.is_temporal(column.cells.type) and not column.parsed()[1].any():
-        return typed(column.declared(kind=Kind.NUMBER))
-    return found
-
-
-def _typed_for_edges(column: Column) -> Column:
-    """A sum of ids or of times means nothing, whatever their values are."""
-    if column.schema.kind:
-        return typed(column)
-    words = words_of(column.name)
-    # Unlike a `time`, a `travel_time` of 2.5 is a duration.
-    timely = TIME_WORDS.intersection(words) or words[-1:] == ["at"]
-    if holds_times(column) or (timely and (len(words) == 1 or not (column.parsed()[0] % 1 > 0).any())):
-        return column.declared(kind=Kind.DATE)
-    if names_an_id(column.name) and not CODE_WORDS.intersection(words):
-        return column.declared(kind=Kind.ID)
-    return typed(column)
-
-
-def _names(features: Sequence[Feature]) -> list[str]:
-    widths = (1 if f.kind is Kind.NUMBER else f.width or len(f.categories) for f in features)
-    return [feature.name for feature, width in zip(features, widths, strict=True) for _ in range(width)]
-
-
 def paired(
     features: Sequence[Feature] | None, table: Table | None, *kinds: Kind
 ) -> list[tuple[Feature, Column]]:
@@ -187,7 +178,7 @@ def paired(
     return [(feature, column) for feature, column in pairs if feature.kind in kinds]
 
 
-def _numbers(listing: Listing, features: Sequence[Feature] | None) -> Matrix:
+def plain_numbers(listing: Listing, features: Sequence[Feature] | None) -> Matrix:
     """In blocks of a few columns each, so that a wide sparse table is never dense as a whole."""
     if not listing.nodes:
         return np.zeros((0, 0), np.float32) if listing.matrix is None else listing.matrix
@@ -203,30 +194,20 @@ def _numbers(listing: Listing, features: Sequence[Feature] | None) -> Matrix:
     return side_by_side(blocks, listing.nodes.rows)
 
 
-def _sums(listing: Listing, features: Sequence[Feature]) -> np.ndarray:
+def sums(listing: Listing, features: Sequence[Feature]) -> np.ndarray:
     """Each number, and each category's count, summed over the listed edges into a node, then out of it."""
-    count, sums = len(listing.ids), list[np.ndarray]()
-    for feature, column in paired(features, listing.edges, *_ORDER):
-        each = (
-            [feature.values(column)]
-            if feature.kind is Kind.NUMBER
-            else columns_of(feature.indicators(column))
-        )
-        for values in each:
-            finite = np.nan_to_num(values, posinf=0, neginf=0)
-            outward, inward = (np.bincount(end, finite, count) for end in listing.ends)
-            sums += (inward + outward,) * 2 if listing.undirected else (inward, outward)
-    return as_float32(np.array(sums).reshape(-1, count).T)
-
-
-def _joined(listing: Listing, encoding: Encoding, numbers: Matrix, sums: Matrix) -> Matrix:
-    indicators = [f.indicators(column) for f, column in paired(encoding.nodes, listing.nodes, *_ORDER[2:])]
-    blocks = [
-        *apply_scaling(numbers, encoding.scaling),
-        *indicators,
-        *apply_scaling(sums, encoding.edge_scaling),
-    ]
-    return side_by_side(blocks, len(listing.ids))
+    count, timeline, found = len(listing.ids), listing.timeline, list[np.ndarray]()
+    counted = timeline.edges < timeline.nodes[listing.ends] if timeline else (True, True)
+    for feature, column in paired(features, listing.edges, *NUMBERS, *INDICATORS):
+        is_number = feature.kind is Kind.NUMBER
+        for values in [feature.values(column)] if is_number else columns_of(feature.indicators(column)):
+            finite = np.where(np.isfinite(values), values, 0)
+            outward, inward = (
+                np.bincount(end, finite * counts, count)
+                for end, counts in zip(listing.ends, counted, strict=True)
+            )
+            found += (inward + outward,) * 2 if listing.undirected else (inward, outward)
+    return as_float32(np.array(found).reshape(-1, count).T)
 
 
 def columns_of(matrix: Matrix, chosen: Iterable[int] | None = None) -> Iterator[np.ndarray]:

@@ -62,6 +62,7 @@ class Inputs:
     split_index: int | None = None
     unlabelled_as: str | None = None
     label_kind: Kind | None = None
+    delay: float | None = None
     notes: tuple[str, ...] = ()
 
     @property

@@ -22,8 +22,8 @@ from headstart.tables.schema import Role
 from headstart.tables.table import Table
 
 
-def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
-    """The listing, and the table of labels if there is one. The tables' columns have their roles."""
+def join(inputs: Inputs, log: Log) -> Listing:
+    """The tables' columns have their roles."""
     tables = dict(inputs.tables)
     edges, own = tables.pop("edges"), tables.pop("nodes") if inputs.own_nodes else None
     edges = edges.assigned(Role.IGNORED, *splits.split_columns(edges))
@@ -58,7 +58,7 @@ def join(inputs: Inputs, log: Log) -> tuple[Listing, Table | None]:
         raise InputError(f"{listing.origin} has no nodes. Pass edges, or a node table with --nodes.")
     if inputs.split is not None:
         listing = _with_split(listing, inputs.split, log)
-    return labelled_kind(listing, inputs.schema, log), labels
+    return replace(labelled_kind(listing, inputs.schema, log), label_table=labels)
 
 
 def _follows_nodes(table: Table, listing: Listing, described: bool) -> bool:

@@ -7,12 +7,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from headstart.graphs.graph import Matrix
+from headstart.graphs.graph import Matrix, Timing
 from headstart.supervised.target import Remarks
 from headstart.tables.column import TEXT, Column
 from headstart.tables.drift import Fault
 from headstart.tables.schema import Kind, Role, Schema
 from headstart.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """In seconds: as of when each node is predicted, since when it has its row, and each edge's time."""
+
+    nodes: np.ndarray
+    born: np.ndarray
+    edges: np.ndarray
+    timing: Timing
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +40,7 @@ class Listing:
         sides: The ids at each end, while it has two kinds of node that are not yet told apart.
         text_ids: Its ids were stored as text, whatever they look like.
         other_kind: What leads the ids of the kind of node that is not predicted.
+        label_table: The table of labels, if there is one.
     """
 
     origin: str
@@ -47,6 +58,8 @@ class Listing:
     sides: tuple[pa.Array, pa.Array] | None = None
     text_ids: bool = False
     other_kind: str | None = None
+    label_table: Table | None = None
+    timeline: Timeline | None = None
 
     @property
     def examples(self) -> np.ndarray:
@@ -78,6 +91,7 @@ class Log(Remarks):
     counts: dict[str, int] = field(default_factory=dict)
     unlabelled_as: str | None = None
     label_kind: Kind | None = None
+    delay: float | None = None
     faults: list[Fault] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
 

@@ -9,13 +9,19 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.graphs.graph import Graph, Matrix, ReadingReport
 from headstart.graphs.reading.assembly import assemble, read_graph
+from headstart.graphs.reading.column_kinds import typed_table, with_dates
 from headstart.graphs.reading.comparison import unlike_training
-from headstart.graphs.reading.features import Encoding, read_features
+from headstart.graphs.reading.encoding import NUMBERS, Encoding
+from headstart.graphs.reading.features import Parts, plain_numbers, sums
 from headstart.graphs.reading.inputs import PARTS, Inputs, load_graph, name_of, with_node_inputs
 from headstart.graphs.reading.joining import join
-from headstart.graphs.reading.labels import label_of, read_labels
-from headstart.graphs.reading.listing import Log
+from headstart.graphs.reading.labels import label_of, obvious_label, read_labels
+from headstart.graphs.reading.learning import learn_columns
+from headstart.graphs.reading.listing import Listing, Log
+from headstart.graphs.reading.timeline import last_horizons, timeline_of
+from headstart.supervised.target import Target
 from headstart.supervised.targets import load_target
+from headstart.tables.names import listed
 from headstart.tables.schema import Role, Schema, TableSchema
 
 
@@ -44,16 +50,68 @@ def read_like(
 
     schema = _for_new_files(Schema.read(layout["schema"], PARTS))
     log = Log(saved=schema)
-    listing, _ = join(_load(graph, nodes, labels, schema, log, keep_labels=labelled), log)
+    listing = join(_load(graph, nodes, labels, schema, log, keep_labels=labelled), log)
     if labelled and not listing.labels and listing.nodes and (own := label_of(listing.nodes, log)):
         listing = replace(listing, labels=own, labelled=np.arange(listing.nodes.rows))
+    target = load_target(layout["target"])
+    given = read_labels(listing, target, log)
     matrix: Matrix = np.zeros((len(listing.ids), 0), np.float32)
     if features:
-        numbers, matrix = read_features(listing, encoding, log)
+        listing = _in_time(listing, encoding, target.is_known(given) & (not labelled))
+        if not labelled:
+            encoding = _with_labels(listing, encoding, target, given)
+        numbers, matrix = _features(listing, encoding, log)
         log.faults = unlike_training(listing, encoding, numbers)
-    target = load_target(layout["target"])
-    read = assemble(name_of(graph), listing, encoding, matrix, target, read_labels(listing, target, log), log)
-    return replace(read, layout=layout)
+    return replace(assemble(name_of(graph), listing, encoding, matrix, target, given, log), layout=layout)
+
+
+def _in_time(listing: Listing, encoding: Encoding, labelled: np.ndarray) -> Listing:
+    """With its dates parsed, and its timeline if the model has a clock."""
+    of_edges = [encoding.edge_times.name] if encoding.edge_times else []
+    listing = with_dates(listing, [feature.name for feature in encoding.dates], of_edges)
+    if not encoding.clock:
+        return listing
+    return replace(listing, timeline=timeline_of(listing, encoding.clock, labelled, cut_short=False))
+
+
+def _with_labels(listing: Listing, encoding: Encoding, target: Target, labels: np.ndarray) -> Encoding:
+    """A model that predicts by time takes new labels into its history."""
+    given = target.is_known(labels)
+    if not (encoding.clock and encoding.history and listing.timeline and given.any()):
+        return encoding
+    horizons = sorted({*encoding.clock.horizons, *last_horizons(listing.timeline.timing, given)})
+    history = encoding.history.with_labels(listing, target, labels)
+    return replace(encoding, clock=replace(encoding.clock, horizons=horizons), history=history)
+
+
+def _features(listing: Listing, encoding: Encoding, log: Log) -> tuple[Matrix, Matrix]:
+    """A new graph's plain numbers, and its features under a saved encoding."""
+    features, width = encoding.nodes, encoding.scaling["width"]
+    only_numbers = all(each.kind in NUMBERS for each in features or ()) and not (
+        encoding.bags or encoding.dates
+    )
+    if not width and only_numbers:
+        listing = replace(listing, nodes=None, matrix=None)
+    elif not listing.nodes and (listing.matrix is None or not only_numbers):
+        raise InputError(
+            f"{listing.origin} comes without the node features that the model was fitted on "
+            f"({listed(list(dict.fromkeys(encoding.names)), 5)}). Pass the node table with --nodes."
+        )
+    elif listing.nodes and features is None:
+        log.notes.append("The model was fitted on a matrix, so numeric columns were taken in order.")
+        label = obvious_label(listing.nodes)
+        table = listing.nodes.assigned(Role.LABEL, label) if label else listing.nodes
+        table = typed_table(table, Log())
+        features = [replace(feature, offset=None) for feature in learn_columns(table, Log())[0]]
+        listing = replace(listing, nodes=table)
+    numbers = plain_numbers(listing, features)
+    if numbers.shape[1] != width:
+        raise InputError(
+            f"{listing.origin} has {numbers.shape[1]:,} numeric features, but the model was fitted on "
+            f"{width:,}. Pass the same features in the same order."
+        )
+    parts = Parts(listing, encoding, numbers, sums(listing, encoding.edges))
+    return numbers, parts.joined(encoding.derived_scaling)
 
 
 def _for_new_files(schema: Schema) -> Schema:

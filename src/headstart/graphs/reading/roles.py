@@ -10,6 +10,7 @@ from headstart.errors import InputError
 from headstart.graphs.reading.inputs import Inputs, load_split
 from headstart.graphs.reading.listing import Log
 from headstart.tables.column import Column
+from headstart.tables.options import columns_meant
 from headstart.tables.schema import Role
 from headstart.tables.table import Table
 
@@ -19,6 +20,8 @@ def assign_roles(inputs: Inputs, named: Mapping[Role, Sequence[str]]) -> Inputs:
         raise InputError(f"{inputs.graph.origin} is not an edge table. Leave out --source and --target.")
     tables, taken = dict(inputs.tables), dict[tuple[str, str], Role]()
     for role, (choice, *others) in named.items():
+        if role is Role.WHEN:
+            continue
         if others and role is not Role.LABEL:
             raise InputError(f"--{role} takes one column, and was given {len(others) + 1}.")
         if role is Role.ID and choice == "id" and inputs.own_nodes and not tables["nodes"].named("id"):
@@ -30,7 +33,19 @@ def assign_roles(inputs: Inputs, named: Mapping[Role, Sequence[str]]) -> Inputs:
                 if (other := taken.setdefault((part, column.name), role)) is not role:
                     raise InputError(f"--{other} and --{role} both name {column.name!r}. Name two columns.")
             tables[part] = tables[part].assigned(role, *columns)
-    return replace(inputs, tables=tables)
+    return replace(inputs, tables=_with_times(tables, named.get(Role.WHEN, ())))
+
+
+def _with_times(tables: dict[str, Table], names: Sequence[str]) -> dict[str, Table]:
+    """A name means its column in every table that has it."""
+    for name in names:
+        for part, column in columns_meant(tables, name, "--when").items():
+            if column.schema.role not in (None, Role.WHEN):
+                raise InputError(f"--when={name} names the {column.schema.role} column. Name one of times.")
+            if (other := tables[part].first(Role.WHEN)) and other.name != column.name and other.name in names:
+                raise InputError(f"--when names two columns of {tables[part].origin.name}. Name one of them.")
+            tables[part] = tables[part].assigned(Role.WHEN, column)
+    return tables
 
 
 def attach_split(inputs: Inputs, split: Any, log: Log) -> Inputs:
@@ -57,7 +72,7 @@ def _picked(table: Table, choice: str, role: Role) -> list[Column]:
 
 def _parts_meant(inputs: Inputs, role: Role, choice: str) -> list[str]:
     """The label is in the last table about nodes. Ids are in all, but a position is about the first."""
-    if role not in (Role.ID, Role.LABEL):
+    if role not in (Role.ID, Role.LABEL, Role.GROUP):
         return ["edges"]
     if not (parts := [part for part in ("nodes", "labels") if part in inputs.tables]):
         problem = f"--{role}={choice} names a column of --nodes or --labels. Pass one of them."
