@@ -146,8 +146,13 @@ class SearchOptions(KnowledgeOptions, RunOptions):
     stop_at: float | None = option(Form("SCORE", float), "Stop at this validation score.")
     metric: Any = option(
         NAME,
-        "For classes accuracy, macro-f1, roc-auc or average-precision; for tags the last three or micro-f1; "
-        "for numbers r2, mae, rmse or log-r2. In Python also a Metric.",
+        "For classes accuracy, macro-f1, roc-auc, average-precision or log-loss; for tags the last four or "
+        "micro-f1; for numbers r2, mae, rmse or log-r2. In Python also a Metric.",
+    )
+    cutoff: str | float | None = option(
+        Form("RULE"),
+        "When to predict the rarer of two classes: above a probability such as 0.3, for top:100 or top:5% "
+        "of the unlabelled nodes, or with cost:20 if a miss costs as much as 20 false alarms.",
     )
     space: str | None = option(NAME, "The designs: gnn, nas-bench-graph, graphsage or precomputed.")
     strategy: Any = option(

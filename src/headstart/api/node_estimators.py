@@ -14,10 +14,12 @@ from headstart.api.estimator import Estimator, Run, as_spelt
 from headstart.errors import InputError, warn
 from headstart.extras import require
 from headstart.graphs.catalogue import CATALOGUE
+from headstart.graphs.examples import Examples
+from headstart.graphs.explanation import Explainer
 from headstart.graphs.fit import fit_nodes
 from headstart.graphs.graph import Graph
 from headstart.graphs.model import Member, NodeModel, NodePredictions
-from headstart.graphs.reading import read_graph, read_like, with_label_kind
+from headstart.graphs.reading import read_graph, read_like, read_listed, with_label_kind
 from headstart.knowledge.graph import Knowledge
 from headstart.knowledge.records import Direction
 from headstart.machine import one_thread
@@ -33,7 +35,7 @@ from headstart.supervised.pooling import Calibration
 from headstart.supervised.problem import metric_named
 from headstart.supervised.targets import TARGETS
 from headstart.tables.drift import check_drift
-from headstart.tables.schema import Kind
+from headstart.tables.schema import Kind, texts_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,6 +101,39 @@ class NodeEstimator(SearchOptions, Estimator):
         table = pd.DataFrame(found.table() | marks)
         table.attrs["spellings"] = found.predictions.target.spellings()
         return table
+
+    @one_thread()
+    def explain(self, graph: Any, only: Any, *, nodes: Any = None, labels: Any = None) -> pd.DataFrame:
+        """The columns, words and neighbours that moved the prediction of each node in `only`, most first.
+
+        The other arguments are those of `predict`.
+
+        Returns:
+            A row for each reason. `about` is the class or tag whose probability is explained, and `value`
+            that probability, or the predicted number. `effect` is what `value` would lose without the reason.
+        """
+        import pandas as pd
+
+        model, listing, encoding = self._fitted, None, None
+        if model.layout and not (isinstance(graph, Graph) and graph.raw is None):
+            features = model.takes(Input.FEATURES)
+            read, listing, encoding = read_listed(
+                model.layout, graph, nodes=nodes, labels=labels, features=features
+            )
+        else:
+            read = self._read(graph, nodes, labels)
+        examples, rows = Examples.from_graph(read), []
+        wanted = examples.rows_with(read, texts_of(only))
+        found = model.predict(read, use_labels=labels is not None, force=True)
+        for row in wanted:
+            prediction = found.predictions.predictions[row]
+            explainer = Explainer(
+                model, read, listing, encoding, examples.nodes[row], prediction, labels is not None
+            )
+            about = model.target.names[explainer.output] if model.target.names else ""
+            head = {"id": found.ids[row], "about": about, "value": explainer.value(prediction)}
+            rows += [head | vars(reason) for reason in explainer.reasons()] or [head]
+        return pd.DataFrame(rows, columns=["id", "about", "value", "kind", "name", "detail", "effect"])
 
     @one_thread()
     def score(self, graph: Any = None, *, nodes: Any = None, labels: Any = None) -> float:

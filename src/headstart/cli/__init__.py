@@ -51,7 +51,14 @@ app = Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(commands.fit, commands.cluster, commands.predict, commands.recommend, commands.profile),
+    *(
+        commands.fit,
+        commands.cluster,
+        commands.predict,
+        commands.explain,
+        commands.recommend,
+        commands.profile,
+    ),
     *(
         knowledge.import_,
         knowledge.export,

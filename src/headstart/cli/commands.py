@@ -117,6 +117,31 @@ def predict(
     print_json({"out": str(out), unit: len(frame), **({kinds: counts} if is_class else {}), "notes": notes})
 
 
+def explain(
+    run: Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A graph, as for predict.")],
+    only: Annotated[list[str], Option(metavar="ID", help="A node to explain. Repeat it for several.")],
+    nodes: Annotated[Path | None, Option(metavar="FILE", help="A table with a row for each node.")] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="More labels, for a model that spreads them.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say which columns, words and neighbours moved a node's prediction."""
+    from headstart.cli import show, show_nodes
+    from headstart.runs.folder import read_job
+
+    if read_job(run).get("task") == "clustering":
+        raise InputError(
+            f"{run} holds clusters of a table, and explain is for graphs. Its report describes them."
+        )
+    with show.warned():
+        model: Any = headstart.load(run)
+        reasons = model.explain(data, only, nodes=nodes, labels=labels)
+    explained = show_nodes.by_node(reasons)
+    print_json({"nodes": explained}) if as_json else show_nodes.explanations(explained)
+
+
 @with_options(options=options_of(RecommendOptions), reading=_ANY_DATA)
 def recommend(
     options: Given,

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from headstart.cli.show import ending, paragraph, table
 from headstart.cli.show_knowledge import known_as, name_of
 from headstart.report.summaries import FitSummary
 from headstart.tables.names import counted, score_text
+
+_MOST_REASONS = 10
 
 
 def fit(summary: FitSummary, out: Path) -> None:
@@ -42,6 +45,9 @@ def _model_lines(summary: FitSummary) -> Iterator[str]:
         faults = ", ".join(f"{count} {kind}" for kind, count in llm.faults.items()) or "none"
         asked = f"{llm.model} was asked for {counted(llm.designs, 'design')}"
         yield f"{asked}; the top candidate stood in for {llm.fallbacks}. Faults: {faults}."
+    if len(summary.importance) > 1:
+        weighty = (f"{each.name} {each.share:.0%}" for each in summary.importance[:6] if each.share >= 0.005)
+        yield f"It goes by: {', '.join(weighty) or 'nothing'}."
     if winner.decision_note:
         yield winner.decision_note
     if winner.refitted_on_all_labels:
@@ -51,3 +57,32 @@ def _model_lines(summary: FitSummary) -> Iterator[str]:
         yield f"Similar datasets: {', '.join(similar)}"
     if knowledge.known_as:
         yield known_as(knowledge.known_as, knowledge.similar)
+
+
+def by_node(reasons: Any) -> list[dict[str, Any]]:
+    """From the data frame of `explain`."""
+    return [
+        {
+            **rows[["id", "about", "value"]][:1].to_dict("records")[0],
+            "reasons": rows[["kind", "name", "detail", "effect"]].dropna().to_dict("records"),
+        }
+        for _, rows in reasons.groupby("id", sort=False)
+    ]
+
+
+def explanations(nodes: list[dict[str, Any]]) -> None:
+    for node in nodes:
+        what = f"the probability of {node['about']}" if node["about"] else "the prediction"
+        value, reasons = node["value"], node["reasons"][:_MOST_REASONS]
+        paragraph(
+            f"{node['id']}: {what} is {score_text(value)}.", *[] if reasons else ["No one thing moves it."]
+        )
+        if reasons:
+            rows = [
+                (
+                    f"{each['kind']} {each['name']}{each['detail'] and f' ({each["detail"]})'}",
+                    score_text(value - each["effect"]),
+                )
+                for each in reasons
+            ]
+            table(("Without", "it would be"), rows)

@@ -1,5 +1,6 @@
 """What is predicted about. Labels and predictions have a row for each example, and features for each node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from headstart.errors import InputError
 from headstart.graphs.graph import Graph
+from headstart.tables.names import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,16 @@ class Examples:
     def rows_of(self, nodes: np.ndarray) -> np.ndarray:
         """The positions among the examples of nodes that are examples."""
         return np.searchsorted(self.nodes, nodes)
+
+    def rows_with(self, graph: Graph, ids: Sequence[str]) -> np.ndarray:
+        """The positions of the examples with the ids of `--only`."""
+        own = pa.array(self.readout(graph.ids), pa.large_string())
+        rows = pc.index_in(pa.array(ids, pa.large_string()), own).fill_null(-1).to_numpy()
+        if absent := [name for name, row in zip(ids, rows, strict=True) if row < 0]:
+            raise InputError(
+                f"--only names {listed(absent, 5)}, and {graph.name} has no such node to predict."
+            )
+        return rows
 
     def keys(self, graph: Graph) -> np.ndarray:
         """Their ids. Whole numbers are integers, unless the graph stored them as text."""

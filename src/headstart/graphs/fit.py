@@ -15,6 +15,7 @@ from headstart.graphs.earlier_features import as_begun
 from headstart.graphs.examples import Examples
 from headstart.graphs.footprint import Footprint
 from headstart.graphs.graph import Graph, in_id_order
+from headstart.graphs.importance import has_named_columns, importance
 from headstart.graphs.leaks import find_leaks
 from headstart.graphs.model import NodeModel, NodePredictions
 from headstart.graphs.reading import without_columns
@@ -65,15 +66,18 @@ def fit_nodes(
             f"A plain GCN would need {share:.1f} times this machine's memory. Such designs were not tried."
         )
     warnings += [*summary.split_warnings(split, outcome.summary.test, problem.metric), *outcome.warnings]
+    model = NodeModel.from_ensemble(outcome.ensemble, outcome.predictions.target, ordered, split, problem)
+    problem.view.release()
+    progress("weighing the columns", False)
     batched = large and plan.is_stacked and bool(outcome.summary.trials)
     report = FitSummary(
         dataset=summary.dataset(graph, outcome.dataset, batched=batched),
         search=outcome.summary,
         split=summary.split(ordered, split),
+        importance=importance(model, ordered),
         warnings=list(map(spelt, warnings)),
         seconds=time.time() - started,
     )
-    model = NodeModel.from_ensemble(outcome.ensemble, outcome.predictions.target, ordered, split, problem)
     nodes = positions[graph.examples]
     predictions = outcome.predictions.take(Examples.from_graph(ordered).rows_of(nodes))
     parts = np.where(split.hidden, Part.TRAIN, split.parts)[nodes]
@@ -119,6 +123,7 @@ def _task(
         all_labels=None if split.test_supplied else allowed,
         all_folds=None if split.matched else lambda: examples.readout(split.all_folds()),
         whole_view=None if split.graph is graph else whole_view,
+        applied_again=split.graph is not graph or (has_named_columns(graph) and bool(graph.feature_names)),
         test_is_later=bool(graph.timing),
         wary=split.matched,
         large=large,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from hashlib import blake2b
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,12 @@ class Section:
     width: int
     content: Content
     of_edges: bool = False
+
+
+def runs_of(sections: Sequence[Section], content: Content) -> list[tuple[int, int]]:
+    """Where each section that holds this starts and stops."""
+    each = zip(sections, accumulate(section.width for section in sections), strict=True)
+    return [(stop - section.width, stop) for section, stop in each if section.content is content]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """A trained model of a graph's nodes: what it predicts, and how it is saved."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +30,9 @@ from headstart.supervised.problem import Problem
 from headstart.supervised.target import Known, Target
 from headstart.supervised.targets import load_target
 from headstart.tables.schema import Schema
+
+type Scorer = Callable[[Graph], np.ndarray]
+"""Gives (m, k) scores for a graph's examples."""
 
 # Test nodes say nothing of a remoteness that under this share of them reached.
 _RARE = 0.05
@@ -156,6 +159,28 @@ class NodeModel:
         decided = Predictions.decided_by(self.target, predictions)
         return NodePredictions(view.examples.keys(graph), decided, view.examples.readout(parts))
 
+    def scorer(self, graph: Graph, nodes: np.ndarray, *, use_labels: bool = False) -> Scorer:
+        """For the subgraph of these ascending nodes, or a variant of it."""
+        whole, given = self._positions(graph), self._given(graph, use_labels and self.takes(Input.LABELS))
+        positions = np.where(np.isin(whole, nodes), np.searchsorted(nodes, whole), -1)
+        examples = Examples(np.flatnonzero(graph.examples[nodes]), len(nodes))
+        members = [
+            laid for each in self.members if (laid := self._laid_out(each, examples, positions, given[nodes]))
+        ]
+        members = members if len(members) == len(self.members) else self._stand_ins(members)
+        return lambda variant: self.target.unlink(self._pooled(members, self.view_of(variant)))
+
+    def labels_in(self, graph: Graph, *, use_labels: bool) -> np.ndarray:
+        """For each node of a graph, the label that this model takes as input, or a blank."""
+        labels, known = (
+            self._given(graph, use_labels),
+            next((each.known for each in self.members if each.known), None),
+        )
+        if known:
+            absent = ~self.target.is_known(labels)
+            labels[absent] = self._placed(known, self._positions(graph), len(labels))[absent]
+        return labels
+
     def save(self, folder: Path) -> None:
         members = [*self.members, *self.spares]
         arrays: dict[str, np.ndarray] = {}
@@ -251,7 +276,7 @@ class NodeModel:
         return self.nodes.of_other_kind(graph)
 
     def _laid_out(
-        self, member: Member, graph: Graph, positions: np.ndarray, given: np.ndarray
+        self, member: Member, examples: Examples, positions: np.ndarray, given: np.ndarray
     ) -> Member | None:
         """The member for a graph in which the training nodes have these positions.
 
@@ -260,7 +285,7 @@ class NodeModel:
         if member.known:
             labels, is_given = self._placed(member.known, positions, len(given)), self.target.is_known(given)
             labels[is_given] = given[is_given]
-            known = Known(self.target, Examples.from_graph(graph).readout(labels), member.known.prior)
+            known = Known(self.target, examples.readout(labels), member.known.prior)
             member = replace(member, known=known)
         if Input.IDS in member.design.inputs:
             folds = tuple({**weights, "anchors": positions[weights["anchors"]]} for weights in member.folds)
@@ -271,8 +296,9 @@ class NodeModel:
     def _applicable(
         self, graph: Graph, positions: np.ndarray, given: np.ndarray, *, force: bool
     ) -> list[Member]:
+        examples = Examples.from_graph(graph)
         usable = [
-            laid for member in self.members if (laid := self._laid_out(member, graph, positions, given))
+            laid for member in self.members if (laid := self._laid_out(member, examples, positions, given))
         ]
         if len(usable) == len(self.members):
             if any(map(_lacking, usable)):

@@ -194,3 +194,13 @@ def mismatch(have: np.ndarray, want: np.ndarray, weights: np.ndarray | None = No
     """The largest gap, in either direction and any trait, between two sets with a column for each trait."""
     pairs = [(np.bincount(a, weights, LEVELS), level_counts(b)) for a, b in zip(have.T, want.T, strict=True)]
     return max(max(gap(a, b), gap(b, a)) for a, b in pairs)
+
+
+def surroundings(graph: Graph, nodes: np.ndarray, most: int) -> np.ndarray:
+    """These nodes and those nearest to them, up to so many in all, in ascending order."""
+    found = frontier = np.unique(nodes)
+    while len(frontier) and len(found) < most:
+        frontier = np.setdiff1d(graph.adjacency[frontier].indices, found)
+        frontier = np.random.default_rng(0).permutation(frontier)[: most - len(found)]
+        found = np.concatenate([found, frontier])
+    return np.sort(found)

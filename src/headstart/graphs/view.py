@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from headstart.graphs.examples import Examples
-from headstart.graphs.graph import MOST_IN_TABLE, Content, Graph, Matrix, Section
+from headstart.graphs.graph import MOST_IN_TABLE, Content, Graph, Matrix, Section, runs_of
 from headstart.graphs.structural import structural_features
 from headstart.nn.propagation import Propagation
 from headstart.supervised.target import Known, Target
@@ -84,10 +84,7 @@ class View:
         return np.concatenate([np.zeros(0, int), *(np.arange(*run) for run in self.runs(content))])
 
     def runs(self, content: Content) -> list[tuple[int, int]]:
-        """Where each section that holds this starts and stops."""
-        stops = np.cumsum([each.width for each in self.sections], dtype=int).tolist()
-        each = zip(self.sections, stops, strict=True)
-        return [(stop - section.width, stop) for section, stop in each if section.content is content]
+        return runs_of(self.sections, content)
 
     @property
     def is_table(self) -> bool:

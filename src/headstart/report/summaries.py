@@ -68,15 +68,57 @@ def recall_table(heading: str, plural: str, scores: Mapping[str, ClassScores]) -
 
 
 @dataclass(frozen=True)
+class Flagged:
+    """What flagging the test nodes down to a probability gives."""
+
+    cutoff: float
+    nodes: int
+    precision: float
+    recall: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Of two classes, how well the rarer is found: at round cut-offs, and among so many of the likeliest."""
+
+    positive_class: str
+    cutoffs: list[Flagged]
+    top: list[Flagged]
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """For the test nodes in one range of probabilities: their mean, and how often the thing happened."""
+
+    nodes: int
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
 class ClassDetails:
-    """`confusion` has a row for each true class, and a column for each predicted one."""
+    """`confusion` has a row for each true class, and a column for each predicted one.
+
+    `calibration` is of the rarer of two classes, or else of the likeliest class.
+    """
 
     template: ClassVar[str] = "classes.html"
     classes: dict[str, ClassScores]
     confusion: list[list[int]] | None
+    calibration: list[Reliability]
+    ranking: Ranking | None = None
 
     def tables(self) -> Iterator[Table]:
         yield recall_table("Class", "classes", self.classes)
+        sizes = [each.nodes for each in self.classes.values()]
+        if self.ranking and self.ranking.top and 3 * min(sizes) < max(sizes):
+            rows = [
+                (f"top {each.nodes:,}", *map(score_text, (each.recall, each.precision, each.cutoff)))
+                for each in self.ranking.top
+            ]
+            yield Table(
+                (f"Likeliest to be {self.ranking.positive_class}", "recall", "precision", "cut-off"), rows
+            )
 
     def warnings(self, *, scored: bool) -> Iterator[str]:
         if untested := [name for name, scores in self.classes.items() if not scores.nodes]:
@@ -266,11 +308,18 @@ class SplitSummary:
         return "cross-validation" if self.folds > 1 else counted(self.validation, "validation node")
 
 
+@dataclass(frozen=True)
+class Importance:
+    name: str
+    share: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class FitSummary:
     dataset: GraphSummary
     search: SearchSummary = inline()
     split: SplitSummary
+    importance: list[Importance]
     warnings: list[str]
     seconds: float
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 from scipy import special
 
 from headstart.errors import InputError
-from headstart.report.summaries import ClassDetails, ClassScores
-from headstart.supervised import metrics
+from headstart.report.summaries import ClassDetails, ClassScores, Ranking
+from headstart.supervised import decisions, metrics
 from headstart.supervised.metrics import Metric
 from headstart.supervised.target import LEAST_PROBABILITY, UNLABELLED, InTorch, Remarks, Target
 from headstart.tables.column import TEXT, Column
@@ -214,6 +214,7 @@ class Classes(Target):
             by_class("macro-f1", _macro_f1),
             ranking("roc-auc", partial(self._ranking, metrics.roc_auc)),
             ranking("average-precision", partial(self._ranking, metrics.average_precision)),
+            Metric("log-loss", self._log_loss, direction="minimize", probabilities=True, best=0),
         )
         return {metric.name: metric for metric in every}
 
@@ -257,6 +258,13 @@ class Classes(Target):
         far = not abs(special.logit(moved) - special.logit(self.threshold)) < _FAR_IN_LOG_ODDS
         return self if wary and far else replace(self, threshold=moved)
 
+    @property
+    def takes_cutoff(self) -> bool:
+        return self.positive is not None
+
+    def cut_off(self, cutoff: decisions.Cutoff, predictions: np.ndarray, wanted: int) -> Self:
+        return replace(self, threshold=cutoff.threshold(predictions[:, self.positive], wanted))
+
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         if self.threshold is None or self.positive is None:
             return predictions.argmax(axis=1)
@@ -288,10 +296,19 @@ class Classes(Target):
             [confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()]
         ).tolist()
         classes = {name: ClassScores.from_counts(*each) for name, each in zip(names, totals, strict=True)}
-        return ClassDetails(classes, confusion.tolist() if count <= MOST_COLUMNS else None)
+        matrix = confusion.tolist() if count <= MOST_COLUMNS else None
+        if self.positive is None:
+            right = predictions.argmax(axis=1) == labels
+            return ClassDetails(classes, matrix, decisions.calibration(right, predictions.max(axis=1)))
+        both = labels == self.positive, predictions[:, self.positive]
+        ranking = Ranking(
+            names[self.positive], decisions.along_the_cutoff(*both), decisions.among_the_top(*both)
+        )
+        return ClassDetails(classes, matrix, decisions.calibration(*both), ranking)
 
     def decision(self, metric: Metric) -> tuple[dict[str, Any], str | None]:
-        flagged = None if self.positive is None or metric.name == "accuracy" else self.names[self.positive]
+        is_plain = metric.name == "accuracy" and self.threshold is None
+        flagged = None if self.positive is None or is_plain else self.names[self.positive]
         sentence = self.threshold and f"It predicts {flagged} above a probability of {self.threshold:.3g}."
         return {"positive_class": flagged, "threshold": self.threshold}, sentence or None
 
@@ -302,6 +319,10 @@ class Classes(Target):
         """Of the positive class, or the mean over classes of one against the rest."""
         ranked = np.arange(self.width) if self.positive is None else np.array([self.positive])
         return metrics.mean_over_columns(area, labels[:, None] == ranked, probabilities[:, ranked])
+
+    def _log_loss(self, labels: np.ndarray, probabilities: np.ndarray) -> float:
+        of_truth = (probabilities * self.encode(labels)).sum(axis=1, dtype=float)
+        return float(-np.log(of_truth.clip(LEAST_PROBABILITY)).mean())
 
     def _ranked_size(self, labels: np.ndarray) -> float:
         sizes = np.bincount(labels, minlength=2)

@@ -30,6 +30,7 @@ from headstart.supervised.plan import Plan, Searched
 from headstart.supervised.predictions import Predictions
 from headstart.supervised.scoring import comparison_warnings
 from headstart.supervised.stages import WORKER_SECONDS, Stages
+from headstart.supervised.target import Target
 from headstart.supervised.task import Task
 from headstart.transfer.strategy import Trial
 
@@ -59,6 +60,8 @@ def fit(
     goal = plan.options.stop_at
     if goal is not None and (metric.bounded(goal) != goal or (metric.sample_size and not goal)):
         raise InputError(f"--stop-at={goal:g} is no score to reach in {metric.name}.")
+    if plan.cutoff and not problem.target.takes_cutoff:
+        raise InputError(f"--cutoff is for two classes, and the label has {problem.target}. Leave it out.")
     deadline = started + plan.seconds - _seconds_to_deliver(task, plan)
     with _opened(task, plan, knowledge, out, deadline, progress) as search:
         stages = search.stages
@@ -68,7 +71,8 @@ def fit(
         if task.test_is_later:
             stages, scored, baseline = stages.up_to_the_test(scored, baseline)
             task, problem = stages.task, stages.problem
-        test = task.test.score(metric, problem.tuned(scored.validation), scored.predictions(problem.target))
+        tuned = _deciding(task, plan, problem.tuned(scored.validation), scored.validation)
+        test = task.test.score(metric, tuned, scored.predictions(problem.target))
         baselines = task.test.baselines(problem, baseline)
         # The score is final, so the labels that we held out ourselves may now improve the model.
         delivered = scored
@@ -78,7 +82,7 @@ def fit(
         search.memory.flush(deadline - time.time())
 
     delivered = replace(delivered, calibration=corrected_calibration(task, scored, stand_in))
-    predictions = _predictions(task, scored, delivered, stand_in)
+    predictions = _predictions(task, plan, scored, delivered, stand_in)
     recalled = search.recalled
     journal = stages.journal
     report = SearchSummary(
@@ -222,12 +226,21 @@ def _train(search: _Search) -> tuple[list[Candidate], str | None, list[str]]:
     return simple, ending, warnings
 
 
-def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, stand_in: Candidate) -> Predictions:
+def _deciding(task: Task, plan: Plan, tuned: Target, predictions: np.ndarray) -> Target:
+    """With the user's cut-off, if there is one, among examples with these predictions."""
+    if not (plan.cutoff and len(predictions)):
+        return tuned
+    return tuned.cut_off(plan.cutoff, predictions, int(np.sum(~task.labelled)) or len(task.test.rows))
+
+
+def _predictions(
+    task: Task, plan: Plan, scored: Ensemble, delivered: Ensemble, stand_in: Candidate
+) -> Predictions:
     """Unlabelled examples get the delivered model's, held-out ones the scored model's, and training ones
     theirs out of fold. Each of the three decides by its own cut-offs."""
     problem = task.problem
     before, after = (each.predictions(problem.target) for each in (scored, delivered))
-    tuned = problem.tuned(scored.validation)
+    tuned = _deciding(task, plan, problem.tuned(scored.validation), scored.validation)
     before[problem.validation.rows] = scored.validation
     if task.whole_view:
         whole = replace(problem, view=task.whole_view())
@@ -235,24 +248,24 @@ def _predictions(task: Task, scored: Ensemble, delivered: Ensemble, stand_in: Ca
             predict(m.design.learner(), m.model.folds, whole.knowing(m.labels)) for m in delivered.members
         ]
         after = delivered.predictions(problem.target, each)
-    labelled = problem.target.is_known(problem.labels if task.all_labels is None else task.all_labels)
-    labelled[task.test.rows] = True
-    final = tuned
+    labelled, final = task.labelled, tuned
     if task.all_labels is not None:  # The score is final, so the test examples may tune the decisions too.
         rows = np.concatenate([problem.validation.rows, task.test.rows])
         rows = rows[problem.target.is_known(task.all_labels[rows])]
         final = problem.target.tuned(problem.metric, task.all_labels[rows], before[rows])
         final = final.carried(before[~labelled], after[~labelled], wary=task.wary)
+    final = _deciding(task, plan, final, after[~labelled] if not labelled.all() else scored.validation)
     predictions = Predictions.decided_by(final, after)
     predictions.overwrite(labelled, tuned, before[labelled])
     rows, model = problem.never_validated, stand_in.model
-    predictions.overwrite(rows, problem.tuned(model.validation), model.predictions[rows])
+    standing_in = _deciding(task, plan, problem.tuned(model.validation), model.validation)
+    predictions.overwrite(rows, standing_in, model.predictions[rows])
     return predictions
 
 
 def _seconds_to_deliver(task: Task, plan: Plan) -> float:
     """A generous estimate for scoring and writing every prediction."""
     seconds = 0.3 + 2e-7 * len(task.problem.labels) * (task.problem.target.width + 15)
-    if task.whole_view:  # The model is applied again in this process, which must load torch.
-        seconds += min(_SECONDS_TO_APPLY + seconds, plan.seconds / 3)
+    if task.applied_again:  # For that this process may have to load torch.
+        seconds += min(_SECONDS_TO_APPLY + seconds, plan.seconds / (3 if task.whole_view else 10))
     return seconds

@@ -13,6 +13,7 @@ from headstart.knowledge.records import Config
 from headstart.knowledge.sources import Sources
 from headstart.options import SearchOptions
 from headstart.search.executors import Placement
+from headstart.supervised.decisions import Cutoff
 from headstart.supervised.designs import Catalogue, Design, Recipe
 from headstart.supervised.family import ModelSpace
 from headstart.supervised.metrics import Metric
@@ -55,6 +56,7 @@ class Plan:
     catalogue: Catalogue
     recipe: Recipe | None
     placement: Placement
+    cutoff: Cutoff | None
 
     @classmethod
     def from_options(cls, options: SearchOptions, catalogue: Catalogue) -> Self:
@@ -88,7 +90,8 @@ class Plan:
             catalogue.space_named(options.space)
         recipe = None if options.config is None else catalogue.recipe(options.config)
         placement = Placement(options.workers, options.ray)
-        return cls(options=options, catalogue=catalogue, recipe=recipe, placement=placement)
+        cutoff = None if options.cutoff is None else Cutoff.parse(options.cutoff)
+        return cls(options=options, catalogue=catalogue, recipe=recipe, placement=placement, cutoff=cutoff)
 
     @property
     def seconds(self) -> float:

@@ -210,6 +210,7 @@ class Tags(Target):
             by_tag("roc-auc", partial(_ranking, metrics.roc_auc), probabilities=True),
             by_tag("macro-f1", _macro_f1),
             Metric("micro-f1", _micro_f1, best=1, sample_size=len),
+            Metric("log-loss", _log_loss, direction="minimize", probabilities=True, best=0),
         )
         return {metric.name: metric for metric in every}
 
@@ -358,6 +359,11 @@ def _macro_f1(labels: np.ndarray, decided: np.ndarray) -> float:
     occurs = labels.any(axis=0)
     hits, mentions = (each.sum(axis=0)[occurs] for each in (labels * decided, labels + decided))
     return float(np.mean(2 * hits / mentions)) if occurs.any() else math.nan
+
+
+def _log_loss(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    of_truth = np.where(labels == 1, probabilities, 1 - probabilities.astype(float))
+    return float(-np.log(of_truth.clip(LEAST_PROBABILITY)).mean())
 
 
 def _micro_f1(labels: np.ndarray, decided: np.ndarray) -> float:

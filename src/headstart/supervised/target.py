@@ -9,14 +9,17 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from hashlib import blake2b
+from itertools import compress
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from headstart.report.summaries import Details
+from headstart.supervised.decisions import Cutoff
 from headstart.supervised.metrics import Metric
 from headstart.tables.column import Column
 from headstart.tables.labels import typed_names
+from headstart.tables.names import readable
 from headstart.tables.schema import Kind
 
 UNLABELLED = -1
@@ -193,6 +196,14 @@ class Target(ABC):
         """For a refitted model, given the predictions for unlabelled examples before and after the refit."""
         return self
 
+    @property
+    def takes_cutoff(self) -> bool:
+        return False
+
+    def cut_off(self, cutoff: Cutoff, predictions: np.ndarray, wanted: int) -> Self:
+        """With the user's cut-off, given the predictions of examples that stand for the `wanted` ones."""
+        return self
+
     @abstractmethod
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """The predicted labels."""
@@ -206,6 +217,12 @@ class Target(ABC):
     @abstractmethod
     def columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         """Those of `predictions.csv` but `id` and `split`. The names of probabilities begin with `p_`."""
+
+    def in_words(self, label: np.ndarray) -> str:
+        """One known label."""
+        if np.ndim(label):
+            return ";".join(compress(self.names, label == 1)) or "no tag"
+        return self.names[int(label)] if self.names else readable(float(label))
 
     def spellings(self) -> dict[Any, str]:
         """How the user's file wrote those values of the column `prediction` that Python writes otherwise."""

@@ -23,6 +23,7 @@ class Task:
         all_labels: What the model is refitted on once it is scored. None if the test examples are the user's.
         all_folds: Gives (m,) folds for those labels, unless random ones would be unlike the examples to come.
         whole_view: Makes the data with all that the split has hidden, if it has hidden any.
+        applied_again: The delivered model will be applied in this process, for which time must be left.
         test_is_later: The problem has only the first examples. The test examples are in the whole view.
         wary: Validation examples lie in a few regions, far from the training labels.
         large: The data is too large for the default space.
@@ -38,6 +39,7 @@ class Task:
     all_labels: np.ndarray | None
     all_folds: Callable[[], np.ndarray] | None
     whole_view: Callable[[], View] | None
+    applied_again: bool
     test_is_later: bool
     wary: bool
     large: bool
@@ -46,3 +48,12 @@ class Task:
     suits: Callable[[Design], bool]
     dataset: Callable[[], Dataset]
     may_leak: Callable[[Source, Dataset], bool]
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """(m,) the examples whose labels train or test a model. The others are those to be predicted."""
+        labelled = self.problem.target.is_known(
+            self.problem.labels if self.all_labels is None else self.all_labels
+        )
+        labelled[self.test.rows] = True
+        return labelled

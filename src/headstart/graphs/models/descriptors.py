@@ -37,7 +37,9 @@ def learn_features(view: View) -> Weights:
         counts, negatives = (np.asarray(mask.sum(axis=0)) for mask in (x != 0, x < 0))
         # The reader centres all but words and flags.
         numbers = table | (~bags & (negatives > 0) & (2 * counts > len(view)))
-        factors = np.where(numbers, max(int(numbers.sum()), _ENOUGH_NUMBERS) ** -0.5, rarity(counts, len(view)))
+        factors = np.where(
+            numbers, max(int(numbers.sum()), _ENOUGH_NUMBERS) ** -0.5, rarity(counts, len(view))
+        )
         factors[bags] = max(len(view.runs(Content.BAG)), 1) ** -0.5
         apart = numbers if (numbers & ~table).sum() <= DIRECTIONS else table
         return {"factors": factors.astype(np.float32), "linear": numbers | bags, "apart": apart}

@@ -6,6 +6,7 @@ flags, derived numbers and their flags, and bags.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self
 
 from headstart.graphs.graph import MOST_IN_TABLE, Content, Section
@@ -84,6 +85,19 @@ class Encoding:
     def names(self) -> tuple[str, ...]:
         """The input column behind each feature."""
         return tuple(name for names, _, _ in self._blocks() for name in names)
+
+    @property
+    def descriptions(self) -> dict[int, str]:
+        """By their positions, what the features that are made from edges and dates are."""
+        start = sum(len(names) for names, _, _ in islice(self._blocks(), 3))
+        totals = (
+            f"total {each.name}" if each.kind is Kind.NUMBER else f"count of the {each.name} {value}"
+            for each in self.edges
+            for value in each.categories or range(each.width or 1)
+        )
+        sums = [f"{total} of {way} edges" for total in totals for way in ("incoming", "outgoing")]
+        after = start + len(sums) + len(self.edge_scaling["flagged"])
+        return dict(enumerate(sums, start)) | dict(enumerate((told for _, told in self.derived), after))
 
     @property
     def sections(self) -> tuple[Section, ...]:

@@ -100,7 +100,11 @@ class Parts:
         if listing.timeline:
             now = listing.timeline.nodes
         else:
-            latest = 0 if clock is None or self._times is None else np.fmax.reduce(self._times, initial=clock.latest)
+            latest = (
+                0
+                if clock is None or self._times is None
+                else np.fmax.reduce(self._times, initial=clock.latest)
+            )
             now = np.full(len(listing.ids), latest)
         edges = EdgeColumns(
             ends=listing.ends,

@@ -48,7 +48,17 @@ def read_like(
             raise InputError(f"{graph.name} cannot be encoded as the model needs: its raw input is gone.")
         return replace(graph, split=None, reading=ReadingReport())
 
-    schema = _for_new_files(Schema.read(layout["schema"], PARTS))
+    return read_listed(layout, graph, nodes=nodes, labels=labels, features=features, labelled=labelled)[0]
+
+
+def read_listed(
+    layout: Mapping[str, Any], graph: Any, *, nodes: Any, labels: Any, features: bool, labelled: bool = False
+) -> tuple[Graph, Listing, Encoding]:
+    """`read_like` from raw input, with the listing and the encoding that the features were made from."""
+    encoding, schema = (
+        Encoding.from_json(layout["encoding"]),
+        _for_new_files(Schema.read(layout["schema"], PARTS)),
+    )
     log = Log(saved=schema)
     listing = join(_load(graph, nodes, labels, schema, log, keep_labels=labelled), log)
     if labelled and not listing.labels and listing.nodes and (own := label_of(listing.nodes, log)):
@@ -62,7 +72,8 @@ def read_like(
             encoding = _with_labels(listing, encoding, target, given)
         numbers, matrix = _features(listing, encoding, log)
         log.faults = unlike_training(listing, encoding, numbers)
-    return replace(assemble(name_of(graph), listing, encoding, matrix, target, given, log), layout=layout)
+    read = assemble(name_of(graph), listing, encoding, matrix, target, given, log)
+    return replace(read, layout=layout), listing, encoding
 
 
 def _in_time(listing: Listing, encoding: Encoding, labelled: np.ndarray) -> Listing:
