@@ -74,7 +74,7 @@ def test_an_edited_schema_and_the_column_option_change_how_a_graph_is_read(folde
     schema = json.loads((folder / "run/schema.json").read_text())
     schema["tables"]["nodes"]["columns"]["f1"]["role"] = "ignored"
     (folder / "edited.json").write_text(json.dumps(schema))
-    options = "--schema edited.json --column f2=text --name bugs --time 0.01 --store none --out edited --json"
+    options = "--schema edited.json --column f2=id --name bugs --time 0.01 --store none --out edited --json"
     dataset = json.loads(headstart(folder, f"fit edges.csv --nodes nodes.csv {options}").stdout)["dataset"]
     assert (dataset["name"], dataset["features"], dataset["classes"]) == ("bugs", 4, 3)
 
@@ -142,13 +142,15 @@ def test_an_interrupted_fit_loses_no_trial(folder, tmp_path, stop):
     assert resumed.stderr.count("trial ") == 1
 
 
-def test_a_script_needs_no_main_guard_and_its_process_no_torch(folder):
+def test_a_script_needs_no_main_guard_and_its_search_no_torch(folder):
     (folder / "script.py").write_text("""
 import sys
 from headstart import NodeClassifier, read_graph
 print("once")
-model = NodeClassifier(trials=1).fit(read_graph("edges.csv", nodes="nodes.csv", label="topic"))
-print(model.summary_["trials"][0]["status"], len(model.predict()), "torch" in sys.modules)
+graph, loaded = read_graph("edges.csv", nodes="nodes.csv", label="topic"), []
+note = lambda line, finished: line.startswith("trial") and loaded.append("torch" in sys.modules)
+model = NodeClassifier(trials=1, space="gnn").fit(graph, progress=note)
+print(model.summary_["trials"][0]["status"], len(model.predict()), loaded[-1])
 """)
     assert (
         subprocess.check_output([sys.executable, "script.py"], cwd=folder, text=True)

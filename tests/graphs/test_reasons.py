@@ -54,12 +54,16 @@ def explained(request):
 
 
 def test_an_explanation_begins_with_the_planted_cause(explained):
-    cause, *_, reasons = explained
+    cause, _, nodes, _, _, reasons = explained
     first = reasons.iloc[0]
     assert first["effect"] > 0
     if cause == "(graph)":
         assert first["kind"] == "neighbour"
-        assert "its label is True" in reasons.query("effect > 0")["detail"].tolist()
+        neighbours = reasons.query("kind == 'neighbour'")
+        labels = nodes["label"][neighbours["name"].astype(int)]
+        assert neighbours["detail"].tolist() == [
+            "" if pd.isna(each) else f"its label is {each}" for each in labels
+        ]
     elif cause == "note":
         assert reasons.query("kind == 'word'").iloc[0]["name"] == "chargeback"
     else:

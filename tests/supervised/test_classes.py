@@ -32,6 +32,7 @@ def test_scores_equal_scikit_learns_with_ties(classes, seed):
         "macro-f1": metrics.f1_score(labels, probabilities.argmax(axis=1), average="macro"),
         "roc-auc": metrics.roc_auc_score(*ranked),
         "average-precision": metrics.average_precision_score(*ranked),
+        "log-loss": metrics.log_loss(labels, probabilities),
     }
     found = {name: score(classes_of(classes), name, labels, probabilities) for name in METRICS}
     assert found == pytest.approx(expected)

@@ -3,13 +3,10 @@
 import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import log_loss
 
 from headstart import InputError, NodeClassifier, load, read_graph
 from headstart.supervised import decisions
-from headstart.supervised.classes import Classes
 from headstart.supervised.decisions import Cutoff
-from headstart.supervised.tags import Tags
 
 TRUTH = np.array([1, 0, 1, 1, *[0] * 15, 1], bool)
 PROBABILITIES = np.array([0.95, 0.8, 0.6, 0.25, *np.linspace(0.009, 0.001, 16)])
@@ -35,19 +32,6 @@ def test_calibration_is_scikit_learns():
     truth, probabilities = np.arange(40) % 3 == 0, np.repeat([0.12, 0.17, 0.55, 0.6], 10)
     found = [(row.observed, row.predicted) for row in decisions.calibration(truth, probabilities)]
     assert np.transpose(found) == pytest.approx(np.array(calibration_curve(truth, probabilities, n_bins=2)))
-
-
-def test_log_loss_is_scikit_learns():
-    rng = np.random.default_rng(0)
-    labels, probabilities = rng.integers(3, size=50), rng.dirichlet([2, 2, 2], 50)
-    classes, tags = Classes(("a", "b", "c")), Tags(("a", "b", "c"))
-    assert classes.metrics()["log-loss"].function(labels, probabilities) == pytest.approx(
-        log_loss(labels, probabilities)
-    )
-    expected = log_loss(classes.encode(labels).ravel(), probabilities.ravel())
-    assert tags.metrics()["log-loss"].function(classes.encode(labels), probabilities) == pytest.approx(
-        expected
-    )
 
 
 @pytest.mark.parametrize(("cutoff", "threshold"), [(0.3, 0.3), ("cost:19", 0.05)])

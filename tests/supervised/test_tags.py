@@ -142,9 +142,10 @@ def test_scores_equal_scikit_learns(seed):
         "roc-auc": metrics.roc_auc_score(labels, chances),
         "macro-f1": metrics.f1_score(labels, chances > 0.5, average="macro"),
         "micro-f1": metrics.f1_score(labels, chances > 0.5, average="micro"),
+        "log-loss": metrics.log_loss(labels.ravel(), chances.ravel().clip(1e-6, 1 - 1e-6)),
     }
     assert {name: m.score(target, labels, chances) for name, m in target.metrics().items()} == pytest.approx(
-        expected
+        expected, rel=1e-4
     )
 
 

@@ -15,6 +15,9 @@ from torch import Tensor, nn
 from headstart.nn.dense import quick_products
 from headstart.nn.optimizer import Optimizer
 
+# Once every label is right, the loss would go on falling for ever.
+_NEGLIGIBLE_LOSS = 3e-4
+
 
 @dataclass(frozen=True)
 class LabelledBatch:
@@ -123,10 +126,12 @@ def train_with_early_stopping(
         if not math.isfinite(loss):
             raise FloatingPointError("training diverged")
         merit = score(output.cpu().numpy()), -loss
+        if merit[0] > best[0]:
+            improved = epoch
         if merit > best:
-            best, best_epoch, improved = merit, epoch, epoch
+            best, best_epoch = merit, epoch
             weights = {name: tensor.clone() for name, tensor in evaluated.state_dict().items()}
-        if loss < lowest_loss:
+        if loss < lowest_loss - _NEGLIGIBLE_LOSS:
             lowest_loss, improved = loss, epoch
         stopped = report(epoch, best[0]) or epoch - improved >= schedule.patience
         if stopped or last:

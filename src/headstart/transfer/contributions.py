@@ -106,7 +106,8 @@ class _Table:
         self._costs = _costs_here(sources, costs)
         weights = _source_weights(sources)
         added = _completed(added, weights)
-        self._added = np.concatenate([(scale * added).clip(max=1) for scale in _SCALES])
+        unexplained = max(1 - sources.profile.get(FINDINGS[-1], 0), 0)
+        self._added = np.concatenate([(scale * added).clip(max=unexplained) for scale in _SCALES])
         self._prior = np.concatenate([belief * weights for belief in _SCALES.values()])
 
     def gains(self, trials: Sequence[Trial], pending: Sequence[Proposal], evidence: Evidence) -> np.ndarray:
