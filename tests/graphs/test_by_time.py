@@ -165,6 +165,7 @@ def test_a_group_stays_on_one_side(when):
         ({}, {"when": "note"}, "is not a date"),
         ({}, {"when": (), "delay": "3d"}, "Name the column of times"),
         ({}, {"delay": "1000d"}, "Too few labels are known"),
+        ({"seen": range(COUNT)}, {}, "years apart"),
         ({"seen": START}, {}, "three different times"),
         ({"seen": lambda rows: rows["seen"].where(rows["id"] != 7)}, {}, "row 8, column 'seen' is blank"),
         ({"part": ["train", "test"] * 300}, {"split": "part"}, "test nodes must come later"),

@@ -33,6 +33,7 @@ def test_every_spelling_gives_the_same_times(layout):
     [
         MOMENTS,
         MOMENTS.tz_localize("UTC").tz_convert("Asia/Tokyo"),
+        [45730.63125, 45627, None],
         ["2025-03-14 16:09+01:00", "2024-12-01", ""],
         *(np.multiply(EXPECTED, unit) for unit in (1, 1e3, 1e6, 1e9)),
     ],

@@ -22,6 +22,7 @@ _DAY_AND_TIME = r"^(?P<day>.*?)[ ,T]*(?P<time>\b\d\d?:\d\d.*|)$"
 _MOST_SECONDS = 1e11
 # Smaller numbers count steps, such as the days since a study began.
 _FEWEST_SECONDS = 1e8
+_SPREADSHEET_DAYS_TO_1970 = 25_569
 
 
 def with_order_of_date(column: Column) -> Column:
@@ -101,7 +102,7 @@ def written(time: float) -> str:
 
 
 def _from_numbers(values: np.ndarray) -> np.ndarray:
-    """Years, days as yyyymmdd, seconds or finer units since 1970, or else steps."""
+    """Years, days as yyyymmdd or as a spreadsheet counts them, seconds or finer units since 1970, or else steps."""
     known = values[~np.isnan(values)]
     if not len(known):
         return values
@@ -110,6 +111,8 @@ def _from_numbers(values: np.ndarray) -> np.ndarray:
     if 18_000_101 <= known.min() <= known.max() <= 22_001_231:
         distinct, rows = np.unique(values, return_inverse=True)
         return _from_text(pa.array([f"{day:.0f}" for day in distinct]), day_first=False)[rows]
+    if 25_000 <= known.min() <= known.max() <= 60_000:
+        return ((values - _SPREADSHEET_DAYS_TO_1970) * DAY).round()
     size = float(np.median(np.abs(known)))
     if size < _FEWEST_SECONDS:
         return values * DAY

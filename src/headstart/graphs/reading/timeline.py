@@ -23,6 +23,7 @@ _VALIDATION_SHARE = 0.25
 _MOST = 0.9
 _FEWEST_LATER, _FEWEST_LABELS = 10, 100
 _AGES = 21
+_FAR_APART = 3650 * dates.DAY
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +103,8 @@ def timeline_of(listing: Listing, clock: Clock, labelled: np.ndarray, *, cut_sho
         times, known = np.fmin(born + ages + 1, now + 1), np.fmin(born + clock.ages[-1] + 1, now + 1)
     else:
         own = _own_times(listing, clock, labelled)
+        if edges is not None:
+            _check_alike(own, edges, clock)
         now = max(np.fmax.reduce(each, initial=-np.inf) for each in (own, edges) if each is not None)
         times = known = np.where(np.isnan(own), max(now, *clock.horizons[-1:], 0) + 1, own)
         born = np.full(count, np.nan) if clock.beside_labels else own
@@ -133,6 +136,18 @@ def _own_times(listing: Listing, clock: Clock, labelled: np.ndarray) -> np.ndarr
             "or remove its label."
         )
     return times
+
+
+def _check_alike(own: np.ndarray, edges: np.ndarray, clock: Clock) -> None:
+    """Times in different units would make every edge seem earlier than every node, or later."""
+    if np.isnan(own).all() or np.isnan(edges).all():
+        return
+    starts, ends = ([pick(each) for each in (own, edges)] for pick in (np.nanmin, np.nanmax))
+    if max(starts) - min(ends) > _FAR_APART:
+        raise InputError(
+            f"The nodes' {clock.of_nodes!r} begins at {dates.written(starts[0])}, and the edges' "
+            f"{clock.of_edges!r} at {dates.written(starts[1])}, years apart. Write both in the same way."
+        )
 
 
 def _needed(table: Table | None, name: str, what: str) -> Column:
