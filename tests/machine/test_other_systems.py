@@ -28,7 +28,7 @@ def without_openmp(tmp_path, monkeypatch):
     ("system", "remedy"), [("linux", "apt install libgomp1"), ("darwin", "brew install")]
 )
 def test_a_missing_openmp_is_named_with_its_remedy(without_openmp, monkeypatch, system, remedy):
-    monkeypatch.setattr(boosting, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(boosting, "sys", SimpleNamespace(platform=system, modules=sys.modules))
     with pytest.raises(InputError, match=f"{NO_OPENMP}.*{remedy}"):
         boosting.load_lightgbm()
 
@@ -46,7 +46,7 @@ def test_a_fit_without_lightgbm_says_so_and_delivers_another_model(without_openm
 @pytest.mark.parametrize(("system", "threads"), [("darwin", 1), ("linux", 2)])
 def test_lightgbm_has_one_thread_on_macos(monkeypatch, system, threads):
     boosting.load_lightgbm()
-    monkeypatch.setattr(boosting, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(boosting, "sys", SimpleNamespace(platform=system, modules=sys.modules))
     with threadpool_limits(2), boosting.safe_threads():
         found = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "openmp"}
     assert found == {threads}

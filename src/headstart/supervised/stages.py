@@ -94,7 +94,13 @@ class Stages:
         for design in designs:
             self.announce(design.description, False)
             started = time.time()
-            model, measures = cross_fit(design, problem, TrainBudget(deadline=started + seconds))
+            try:
+                model, measures = cross_fit(design, problem, TrainBudget(deadline=started + seconds))
+            except InputError as error:  # The trees' library may not load, and the fit can do without them.
+                if recipe or design.family.closed_form:
+                    raise
+                self.announce(f"{'simple':9} {self._shown(None)}  {design.description}  ({error})", True)
+                continue
             gain, cost = measures.score or 0, time.time() - started
             yield Candidate(
                 design, model, problem.labels_for(design.family), gain, measures.best_step or 1, cost=cost

@@ -102,7 +102,7 @@ def written(time: float) -> str:
 
 
 def _from_numbers(values: np.ndarray) -> np.ndarray:
-    """Years, days as yyyymmdd or as a spreadsheet counts them, seconds or finer units since 1970, or else steps."""
+    """Years, yyyymmdd, a spreadsheet's days, seconds or finer units since 1970, or else steps."""
     known = values[~np.isnan(values)]
     if not len(known):
         return values
