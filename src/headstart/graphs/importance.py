@@ -83,8 +83,9 @@ def _one_pass(
     whose = (examples.cumsum() - 1)[np.where(chosen == 0, donors, np.arange(size))[examples]]
     shuffled = (chosen[:, None] == np.arange(count)).astype(np.float32)
     # Independent changes add their squares, and each neighbour counts in a mean.
-    step = Propagation.MEAN.matrix(graph.adjacency).power(2) * (graph.timing is None)
-    return np.square(after - before[whose]).mean(axis=1), shuffled[examples], (step @ shuffled)[examples]
+    step = Propagation.MEAN.matrix(graph.adjacency).power(2)
+    nearby = np.zeros_like(shuffled) if graph.timing else step @ shuffled
+    return np.square(after - before[whose]).mean(axis=1), shuffled[examples], nearby[examples]
 
 
 def _shuffled(features: Matrix, column_of: np.ndarray, chosen: np.ndarray, donors: np.ndarray) -> Matrix:
@@ -113,4 +114,6 @@ def _effects(changes: np.ndarray, own: np.ndarray, nearby: np.ndarray) -> np.nda
     errors = np.sqrt(np.square((table @ inverse) * (changes - table @ slopes)[:, None]).sum(axis=0))
     sure = (slopes - errors * np.repeat([1, 2, 0], [count, count, 1])).clip(0)
     reach = nearby.sum(axis=1).mean() / _SHUFFLED_SHARE
-    return np.sqrt(sure[:count] + reach * sure[count:-1] * (np.arange(count) > 0))
+    through_neighbours = reach * sure[count:-1]
+    through_neighbours[0] = 0  # A node that is moved in the graph has other neighbours already.
+    return np.sqrt(sure[:count] + through_neighbours)
